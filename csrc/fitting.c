@@ -1,0 +1,130 @@
+/* Passes over training data; the twin of lrabstain/kernels/fitting.py. */
+#include <math.h>
+
+#include "machine.h"
+
+int lr_count_wins(int64_t n, int64_t n_members, int64_t n_instances, int64_t n_chains,
+                  int64_t n_weights, int64_t n_entries, int64_t m, const uint64_t *begin,
+                  const uint64_t *end, const uint32_t *member, const double *member_weight,
+                  const uint64_t *instance_start, const uint64_t *chain_start,
+                  const double *chain_weight, const uint32_t *label, const uint64_t *tie_end,
+                  double *wins) {
+    if ((n | n_members | n_instances | n_chains | n_weights | n_entries | m) < 0)
+        return LR_BAD_SIZE;
+    for (int64_t r = 0; r < n; r++, wins += m * m) {
+        for (int64_t pair = 0; pair < m * m; pair++) wins[pair] = 0;
+        for (uint64_t k = begin[r]; k < end[r]; k++) {
+            for (uint64_t c = instance_start[member[k]]; c < instance_start[member[k] + 1]; c++) {
+                double weight = member_weight[k] * chain_weight[c];
+                uint64_t stop = chain_start[c + 1];
+                for (uint64_t a = chain_start[c]; a < stop; a++) {
+                    double *winner = wins + label[a] * m;
+                    for (uint64_t b = tie_end[a]; b < stop; b++) winner[label[b]] += weight;
+                }
+            }
+        }
+    }
+    return LR_OK;
+}
+
+int lr_improve_order(int64_t n, int64_t m, const double *wins, uint32_t *order) {
+    if ((n | m) < 0) return LR_BAD_SIZE;
+    for (int64_t r = 0; r < n; r++, wins += m * m, order += m) {
+        for (int improved = 1; improved;) {
+            improved = 0;
+            for (int64_t a = 0; a < m; a++) {
+                int64_t moved = order[a], target = a;
+                double best = 0;
+                for (int step = -1; step <= 1; step += 2) {
+                    double gain = 0, seen = 0;
+                    for (int64_t b = a + step; 0 <= b && b < m; b += step) {
+                        int64_t other = order[b];
+                        gain += step * (wins[other * m + moved] - wins[moved * m + other]);
+                        seen += wins[other * m + moved];
+                        if (gain > best + 1e-9 * seen) best = gain, target = b;
+                    }
+                }
+                improved |= target != a;
+                int step = target > a ? 1 : -1;
+                for (int64_t b = a; b != target; b += step) order[b] = order[b + step];
+                order[target] = (uint32_t)moved;
+            }
+        }
+    }
+    return LR_OK;
+}
+
+int lr_plackett_luce_derivatives(int64_t n, int64_t n_members, int64_t n_instances,
+                                 int64_t n_chains, int64_t n_weights, int64_t n_entries, int64_t m,
+                                 int64_t d, int64_t h, const uint64_t *begin, const uint64_t *end,
+                                 const uint32_t *member, const double *member_weight,
+                                 const uint64_t *instance_start, const uint64_t *chain_start,
+                                 const double *chain_weight, const uint32_t *label,
+                                 const uint64_t *tie_end, const double *scores,
+                                 const double *weights, const double *direction,
+                                 double *restrict gradient, double *restrict diagonal,
+                                 double *restrict product, double *restrict hessian) {
+    if ((n | n_members | n_instances | n_chains | n_weights | n_entries) < 0 || m < 1 ||
+        (d && d != m) || (h && h != m))
+        return LR_BAD_SIZE;
+    double *share = malloc(3 * (size_t)m * sizeof *share);
+    if (!share) return LR_OUT_OF_MEMORY;
+    double *rest = share + m, *mean = rest + m;
+    int dense = h > 0, implicit = d > 0;
+    for (int64_t r = 0; r < n; r++, scores += m, weights += m, gradient += m) {
+        int in_logs = weights[0] == 0;
+        for (uint64_t k = begin[r]; k < end[r]; k++) {
+            for (uint64_t c = instance_start[member[k]]; c < instance_start[member[k] + 1]; c++) {
+                uint64_t start = chain_start[c], stop = chain_start[c + 1], size = stop - start;
+                double weight = member_weight[k] * chain_weight[c];
+                double total = in_logs ? -INFINITY : 0, tail_mean = 0;
+                for (uint64_t a = size; a-- > 0;) {
+                    int64_t i = label[start + a];
+                    if (in_logs) {
+                        double lead = scores[i] - total, odds = exp(-fabs(lead));
+                        share[a] = (lead > 0 ? 1 : odds) / (1 + odds);
+                        rest[a] = (lead > 0 ? odds : 1) / (1 + odds);
+                        total = MAX(total, scores[i]) + log1p(odds);
+                    } else {
+                        double inverse = 1 / (total + weights[i]);
+                        share[a] = weights[i] * inverse;
+                        rest[a] = total * inverse;
+                        total += weights[i];
+                    }
+                    if (implicit)
+                        mean[a] = tail_mean = share[a] * direction[r * m + i] + rest[a] * tail_mean;
+                }
+                double draws = 0, squared = 0, pull = 0;
+                uint64_t group_end = start;
+                for (uint64_t a = 0; a < size; a++) {
+                    uint64_t at = start + a;
+                    int64_t i = label[at];
+                    double won = tie_end[at] < stop ? weight : 0;
+                    double picks = at == group_end ? won * (double)(int64_t)(tie_end[at] - at) : 0;
+                    group_end = tie_end[at];
+                    gradient[i] += (won - picks) + picks * rest[a] - share[a] * draws;
+                    draws += picks;
+                    squared += picks;
+                    if (implicit) {
+                        pull += picks * mean[a];
+                        diagonal[r * m + i] += share[a] * (draws - share[a] * squared);
+                        product[r * m + i] += share[a] * (draws * direction[r * m + i] - pull);
+                        pull *= rest[a];
+                    }
+                    if (dense) {
+                        double link = share[a] * squared * rest[a];
+                        double *row = hessian + (r * m + i) * m;
+                        for (uint64_t b = a + 1; b < size; b++) {
+                            row[label[start + b]] -= link * share[b];
+                            link *= rest[b];
+                        }
+                    }
+                    draws *= rest[a];
+                    squared *= rest[a] * rest[a];
+                }
+            }
+        }
+    }
+    free(share);
+    return LR_OK;
+}

@@ -1,0 +1,187 @@
+/* lrabstain: kernels for label ranking with abstention, in C99.
+ *
+ * Every function is serial, keeps no state, and may be called from many threads at once. It takes
+ * its sizes first, then its inputs, then the arrays that it writes. Arrays are row-major and must
+ * not overlap; n counts independent rows and m labels. Labels and places start at 0. A relation is
+ * one byte per pair, 0 or 1, and relation[r][i][j] says that i precedes j.
+ *
+ * A negative size is refused. The values in the arrays are not checked.
+ */
+#ifndef LRABSTAIN_H
+#define LRABSTAIN_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What every function returns. */
+enum lr_status { LR_OK = 0, LR_BAD_SIZE = 1, LR_OUT_OF_MEMORY = 2 };
+
+/* ---- Rankings ---- */
+
+/* Give each label its place[n][m] by rising keys[n][m], ties by label, in m^2 steps. strict[n]
+ * says that a row had no tie and no NaN. With NaN, its places are no permutation. */
+int lr_places(int64_t n, int64_t m, const double *keys, uint32_t *place, uint8_t *strict);
+
+/* Set P[n][m][m] to the share of the k rankings in ranks[n][k][m] that put i before j. A tie is
+ * half a vote, NaN is no vote, and a pair without votes gets 1/2. Ranks are not negative. */
+int lr_vote_fractions(int64_t n, int64_t k, int64_t m, const double *ranks, double *P);
+
+/* Set distance[n] to the number of inverted pairs in each permutation place[n][m]. */
+int lr_kendall_distance(int64_t n, int64_t m, const uint32_t *place, double *distance);
+
+/* Set distance[n] to the fewest swaps that sort each permutation place[n][m]. */
+int lr_cayley_distance(int64_t n, int64_t m, const uint32_t *place, double *distance);
+
+/* Set distance[n] to m less the longest increasing subsequence of each permutation place[n][m]. */
+int lr_ulam_distance(int64_t n, int64_t m, const uint32_t *place, double *distance);
+
+/* ---- Relations ---- */
+
+/* Write the labels of one cycle of relation[n][m][m] to the first length[n] entries of
+ * cycle[n][m]. The length is 0 where there is none. */
+int lr_find_cycle(int64_t n, int64_t m, const uint8_t *relation, uint32_t *cycle,
+                  uint32_t *length);
+
+/* Set closed[n][m][m] to the smallest transitive relation that contains relation[n][m][m]. */
+int lr_transitive_closure(int64_t n, int64_t m, const uint8_t *relation, uint8_t *closed);
+
+/* Set reduced[n][m][m] to the edges of relation[n][m][m] that no longer path implies. A row is
+ * valid only where acyclic[n] is 1. */
+int lr_transitive_reduction(int64_t n, int64_t m, const uint8_t *relation, uint8_t *reduced,
+                            uint8_t *acyclic);
+
+/* Set feasible[n] to the least threshold from q up at which the probabilities P[n][m][m], off
+ * their diagonal, leave no cycle. */
+int lr_min_feasible_threshold(int64_t n, int64_t m, const double *P, double q, double *feasible);
+
+/* ---- Plackett-Luce: weights[n][m] are positive and at most 2^1022 ---- */
+
+/* Set P[n][m][m] to weights[i] / (weights[i] + weights[j]). */
+int lr_plackett_luce_pairwise(int64_t n, int64_t m, const double *weights, double *P);
+
+/* Set relation[n][m][m] to exactly P > q, for q in [0.5, 1]. It is a partial order. */
+int lr_plackett_luce_partial_order(int64_t n, int64_t m, const double *weights, double q,
+                                   uint8_t *relation);
+
+/* ---- Mallows: place[n][m] is the centre, a permutation ---- */
+
+/* Set ahead[n][m] to the chance that labels d places apart in the centre keep their order under
+ * the Kendall distance, for decay[n] = exp(-theta). */
+int lr_kendall_gaps(int64_t n, int64_t m, const double *decay, double *ahead);
+
+/* Fill P[n][m][m] from the chances ahead[n][m] by gap. */
+int lr_gap_pairwise(int64_t n, int64_t m, const double *ahead, const uint32_t *place, double *P);
+
+/* Fill P[n][m][m] from table which[n] of tables[t][m][m], which are indexed by place. */
+int lr_table_pairwise(int64_t t, int64_t m, int64_t n, const double *tables,
+                      const uint32_t *which, const uint32_t *place, double *P);
+
+/* For the footrule sweep with decay = exp(-2 theta), fill in the chance of one way down, one way
+ * to stay, the way up, and the state itself, each [m][k] by step and state, k = m / 2 + 3. */
+int lr_footrule_steps(int64_t m, int64_t k, double decay, double *down, double *stay, double *up,
+                      double *state);
+
+/* Set behind[n][m] to the chance that j precedes i = label[n], for i < j < m - i, and leave the
+ * other entries. At step t, only the states from low[t] up to high[t] <= k are followed. */
+int lr_footrule_sweep(int64_t m, int64_t k, int64_t n, const double *down, const double *stay,
+                      const double *up, const double *state, const uint32_t *low,
+                      const uint32_t *high, const uint32_t *label, double *behind);
+
+/* One position of the subset recursion, backward. subsets[s] are masks of placed labels in a
+ * window of w, index[x] gives a mask's place among those of its size, and weights[w] are the
+ * labels' factors here. With slide 1 the window moves on by one label, which must by then be
+ * placed. Sets before[s], the weight of the ways to finish, from the next position's after[a]. */
+int lr_subset_layer(int64_t s, int64_t x, int64_t w, int64_t a, const uint32_t *subsets,
+                    const uint32_t *index, const double *weights, uint32_t slide,
+                    const double *after, double *before);
+
+/* The same position, forward: adds the weights reached[s], carried on, to reached_next[a].
+ * flows[w][w] gains at [i][j] the weight of the rankings that put j here and i earlier, and at
+ * [j][j] that of all that put j here. */
+int lr_subset_flows(int64_t s, int64_t x, int64_t w, int64_t a, const uint32_t *subsets,
+                    const uint32_t *index, const double *weights, uint32_t slide,
+                    const double *after, const double *reached, double *reached_next,
+                    double *flows);
+
+/* Advance n Markov chains, order[n][m] with seed[n], in place. weights[m][m] holds at [p][i] the
+ * factor for label i at position p. After every `measure` sweeps (never, for 0, and then t may be
+ * 0 in place of m), ahead[n][t][t] gains, for i < j, the chance that i precedes j. */
+int lr_cost_chain(int64_t m, int64_t n, int64_t t, const double *weights, uint32_t sweeps,
+                  uint32_t measure, uint64_t *seed, uint32_t *order, double *ahead);
+
+/* ---- Fitting ----
+ *
+ * Fit r learns from the instances member[k] from begin[r] up to end[r], with member_weight[k].
+ * Instance x owns the chains from instance_start[x] up to instance_start[x + 1], i offsets in all.
+ * Chain y, of chain_weight[w], lists labels from best to worst in label[e], from chain_start[y] up
+ * to chain_start[y + 1], c offsets in all. tie_end[e] is the entry past each entry's tied group.
+ */
+
+/* Set wins[n][m][m] to the weight of the chains that put i strictly before j. */
+int lr_count_wins(int64_t n, int64_t k, int64_t i, int64_t c, int64_t w, int64_t e, int64_t m,
+                  const uint64_t *begin, const uint64_t *end, const uint32_t *member,
+                  const double *member_weight, const uint64_t *instance_start,
+                  const uint64_t *chain_start, const double *chain_weight, const uint32_t *label,
+                  const uint64_t *tie_end, double *wins);
+
+/* Move single labels within order[n][m], in place, until no move contradicts fewer wins. */
+int lr_improve_order(int64_t n, int64_t m, const double *wins, uint32_t *order);
+
+/* Add the derivatives of Breslow's log-likelihood at scores[n][m] to the outputs. weights[n][m] is
+ * proportional to exp(scores), or zero throughout a row where that would underflow. The negated
+ * Hessian comes in either form, as d and h are m or 0: its entries off the diagonal, each split
+ * between [i][j] and [j][i] of hessian[n][h][h]; or its diagonal[n][d] and its product[n][d] with
+ * direction[n][d]. */
+int lr_plackett_luce_derivatives(int64_t n, int64_t k, int64_t i, int64_t c, int64_t w, int64_t e,
+                                 int64_t m, int64_t d, int64_t h, const uint64_t *begin,
+                                 const uint64_t *end, const uint32_t *member,
+                                 const double *member_weight, const uint64_t *instance_start,
+                                 const uint64_t *chain_start, const double *chain_weight,
+                                 const uint32_t *label, const uint64_t *tie_end,
+                                 const double *scores, const double *weights,
+                                 const double *direction, double *gradient, double *diagonal,
+                                 double *product, double *hessian);
+
+/* Set loss[n] to the logistic loss over the pairs of instance[n], and gradient[n][m] and
+ * curvature[n][m] to its first two derivatives in each score. weights[n][m] is exp(scores), and
+ * spans at most exp(300) in a row. A pair tied above last place is half a win each way, and a pair
+ * tied last is left out. */
+int lr_pairwise_logistic(int64_t n, int64_t i, int64_t c, int64_t w, int64_t e, int64_t m,
+                         const uint32_t *instance, const uint64_t *instance_start,
+                         const uint64_t *chain_start, const double *chain_weight,
+                         const uint32_t *label, const uint64_t *tie_end, const double *weights,
+                         double *gradient, double *curvature, double *loss);
+
+/* List in neighbor[n][k] the k points nearest to queries[n][d], ties by index, with their
+ * squared[n][k] distances. points[b][d][s] holds b blocks of s points, or NaN as padding, numbered
+ * by point_index[b][s], in boxes from lower[d][b] to upper[d][b]. d is a multiple of 3. */
+int lr_nearest_neighbors(int64_t b, int64_t d, int64_t s, int64_t n, int64_t k,
+                         const double *points, const uint32_t *point_index, const double *lower,
+                         const double *upper, const double *queries, uint32_t *neighbor,
+                         double *squared);
+
+/* ---- Evaluation: pairs that the true ranks[n][m] tie or omit (NaN) are not counted ---- */
+
+/* Set counts[n][3] to the concordant pairs of relation[n][m][m], its discordant pairs, and the
+ * pairs that the truth orders. */
+int lr_count_agreements(int64_t n, int64_t m, const double *ranks, const uint8_t *relation,
+                        double *counts);
+
+/* Add each truly ordered pair's row_weight[n] to counts[r][k][2]: in its probability's bin, the
+ * right way round or the wrong way. A bin is the number of bounds[k] below the probability; they
+ * rise, and end in infinity. first_bin[g] holds the bins of g even steps from 0 to 1, g - 1 a power
+ * of two. P[n][m][m] lies in [0, 1]. ordered[r] gains the weight of all those pairs. r is n, or 1
+ * to pool the rows. */
+int lr_count_by_threshold(int64_t n, int64_t m, int64_t k, int64_t g, int64_t r,
+                          const double *ranks, const double *P, const double *row_weight,
+                          const double *bounds, const uint32_t *first_bin, double *counts,
+                          double *ordered);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

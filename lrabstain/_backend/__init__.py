@@ -1,0 +1,19 @@
+"""Choosing a backend, calling its kernels, and splitting rows over threads."""
+
+from lrabstain._backend.dispatch import backend, backend_reason, run, run_rows, use_backend
+from lrabstain._backend.memory import allocate, require_memory
+from lrabstain._backend.threads import get_num_threads, map_rows, row_chunks, set_num_threads
+
+__all__ = [
+    "allocate",
+    "backend",
+    "backend_reason",
+    "get_num_threads",
+    "map_rows",
+    "require_memory",
+    "row_chunks",
+    "run",
+    "run_rows",
+    "set_num_threads",
+    "use_backend",
+]

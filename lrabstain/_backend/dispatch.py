@@ -1,0 +1,121 @@
+"""Chooses the backend and runs its kernels."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from importlib import import_module
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from lrabstain._backend.signatures import checked_sizes, parameters
+from lrabstain._backend.threads import CHUNK_WORK, map_rows
+
+_CURES = {
+    "numba": "install it with `pip install numba`",
+    "c": "reinstall lrabstain with a C compiler present and LRABSTAIN_REQUIRE_C=1",
+}
+
+
+class _Choice(NamedTuple):
+    name: str
+    reason: str
+
+
+_choice: _Choice | None = None
+_loaded: dict[tuple[str, str], Callable[[list[int], tuple[Any, ...]], None]] = {}
+# A child forked while another thread imports or compiles would wait for that thread for ever.
+_loading = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
+
+
+def _import(name: str) -> ModuleType:
+    if name not in _CURES:
+        raise ValueError(f"The backend must be 'numba' or 'c', not {name!r}.")
+    try:
+        with _loading:
+            return import_module(f"lrabstain._backend.{name}")
+    except ImportError as error:
+        raise ImportError(f"The {name} backend is missing ({error}): {_CURES[name]}.") from error
+
+
+def _default() -> _Choice:
+    if name := os.environ.get("LRABSTAIN_BACKEND", "").strip().lower():
+        _import(name)
+        return _Choice(name, "set by LRABSTAIN_BACKEND")
+    failures = []
+    for choice in _Choice("numba", "Numba imports"), _Choice("c", "Numba does not import"):
+        try:
+            _import(choice.name)
+        except ImportError as error:
+            failures.append(str(error))
+        else:
+            return choice
+    raise ImportError(" ".join(["lrabstain needs one of its two backends.", *failures]))
+
+
+def _current() -> _Choice:
+    if _choice is None:
+        with _loading:
+            _choose(_choice or _default())
+    return _choice or _current()
+
+
+def _choose(choice: _Choice | None) -> None:
+    global _choice
+    _choice = choice
+
+
+def backend() -> str:
+    """Return the name of the backend in use, `"numba"` or `"c"`.
+
+    That is Numba when it imports, unless `LRABSTAIN_BACKEND` or `use_backend` says otherwise.
+    """
+    return _current().name
+
+
+def backend_reason() -> str:
+    """Say why the backend in use was chosen."""
+    return _current().reason
+
+
+def use_backend(name: str) -> AbstractContextManager[object]:
+    """Switch the whole process to `"numba"` or `"c"`; in a `with` statement, until its end.
+
+    Raises `ImportError` if that backend is not installed.
+    """
+    _import(name)
+    undo = ExitStack()
+    undo.callback(_choose, _choice)
+    _choose(_Choice(name, "set by use_backend"))
+    return undo
+
+
+def run(kernel: str, *arguments: Any) -> None:
+    """Run a kernel on the calling thread."""
+    key = _current().name, kernel
+    if key not in _loaded:
+        with _loading:
+            if key not in _loaded:
+                _loaded[key] = _import(key[0]).load(kernel)
+    _loaded[key](checked_sizes(kernel, arguments), arguments)
+
+
+def run_rows(kernel: str, *arguments: Any, row_work: float) -> None:
+    """Run a kernel with its rows split over threads. The last argument must have rows."""
+    n_rows = len(arguments[-1])
+    if n_rows * row_work <= CHUNK_WORK:
+        run(kernel, *arguments)
+        return
+    has_rows = [parameter.axes[:1] == ("n",) for parameter in parameters(kernel)]
+
+    def run_chunk(rows: slice) -> None:
+        pairs = zip(arguments, has_rows, strict=True)
+        run(kernel, *(value[rows] if split else value for value, split in pairs))
+
+    map_rows(run_chunk, n_rows, row_work)

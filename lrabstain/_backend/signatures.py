@@ -1,0 +1,106 @@
+"""The table of kernels, which drives both backends and the parity tests.
+
+An entry lists the inputs, then after the arrow the arrays that the kernel writes. The C twin takes
+the named sizes first, in order of appearance. Arrays whose first axis is `n` hold independent rows,
+which may be split over threads.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+KERNELS = {
+    "places": "keys f8[n,m] -> place u4[n,m], strict b1[n]",
+    "vote_fractions": "ranks f8[n,k,m] -> P f8[n,m,m]",
+    "find_cycle": "relation b1[n,m,m] -> cycle u4[n,m], length u4[n]",
+    "transitive_closure": "relation b1[n,m,m] -> closed b1[n,m,m]",
+    "transitive_reduction": "relation b1[n,m,m] -> reduced b1[n,m,m], acyclic b1[n]",
+    "min_feasible_threshold": "P f8[n,m,m], q f8 -> feasible f8[n]",
+    "plackett_luce_pairwise": "weights f8[n,m] -> P f8[n,m,m]",
+    "plackett_luce_partial_order": "weights f8[n,m], q f8 -> relation b1[n,m,m]",
+    "plackett_luce_derivatives": (
+        "begin u8[n], end u8[n], member u4[k], member_weight f8[k], instance_start u8[i],"
+        " chain_start u8[c], chain_weight f8[w], label u4[e], tie_end u8[e], scores f8[n,m],"
+        " weights f8[n,m], direction f8[n,d] -> gradient f8[n,m], diagonal f8[n,d],"
+        " product f8[n,d], hessian f8[n,h,h]"
+    ),
+    "pairwise_logistic": (
+        "instance u4[n], instance_start u8[i], chain_start u8[c], chain_weight f8[w], label u4[e],"
+        " tie_end u8[e], weights f8[n,m] -> gradient f8[n,m], curvature f8[n,m], loss f8[n]"
+    ),
+    "count_wins": (
+        "begin u8[n], end u8[n], member u4[k], member_weight f8[k], instance_start u8[i],"
+        " chain_start u8[c], chain_weight f8[w], label u4[e], tie_end u8[e] -> wins f8[n,m,m]"
+    ),
+    "improve_order": "wins f8[n,m,m] -> order u4[n,m]",
+    "kendall_gaps": "decay f8[n] -> ahead f8[n,m]",
+    "gap_pairwise": "ahead f8[n,m], place u4[n,m] -> P f8[n,m,m]",
+    "table_pairwise": "tables f8[t,m,m], which u4[n], place u4[n,m] -> P f8[n,m,m]",
+    "kendall_distance": "place u4[n,m] -> distance f8[n]",
+    "cayley_distance": "place u4[n,m] -> distance f8[n]",
+    "ulam_distance": "place u4[n,m] -> distance f8[n]",
+    "footrule_steps": "decay f8 -> down f8[m,k], stay f8[m,k], up f8[m,k], state f8[m,k]",
+    "footrule_sweep": (
+        "down f8[m,k], stay f8[m,k], up f8[m,k], state f8[m,k], low u4[m], high u4[m],"
+        " label u4[n] -> behind f8[n,m]"
+    ),
+    "subset_layer": (
+        "subsets u4[s], index u4[x], weights f8[w], slide u4, after f8[a] -> before f8[s]"
+    ),
+    "subset_flows": (
+        "subsets u4[s], index u4[x], weights f8[w], slide u4, after f8[a], reached f8[s]"
+        " -> reached_next f8[a], flows f8[w,w]"
+    ),
+    "cost_chain": (
+        "weights f8[m,m], sweeps u4, measure u4 -> seed u8[n], order u4[n,m], ahead f8[n,t,t]"
+    ),
+    "count_agreements": "ranks f8[n,m], relation b1[n,m,m] -> counts f8[n,3]",
+    "count_by_threshold": (
+        "ranks f8[n,m], P f8[n,m,m], row_weight f8[n], bounds f8[k], first_bin u4[g]"
+        " -> counts f8[r,k,2], ordered f8[r]"
+    ),
+    "nearest_neighbors": (
+        "points f8[b,d,s], point_index u4[b,s], lower f8[d,b], upper f8[d,b], queries f8[n,d]"
+        " -> neighbor u4[n,k], squared f8[n,k]"
+    ),
+}
+
+
+class Parameter(NamedTuple):
+    """One argument of a kernel. A scalar has no axes."""
+
+    name: str
+    dtype: np.dtype[Any]
+    axes: tuple[str, ...]
+    written: bool
+
+
+@cache
+def parameters(kernel: str) -> tuple[Parameter, ...]:
+    """Parse a kernel's entry in the table."""
+    return tuple(
+        Parameter(name, np.dtype(code), tuple(axes.split(",")) if axes else (), written)
+        for written, side in zip((False, True), KERNELS[kernel].split("->"), strict=True)
+        for name, code, axes in re.findall(r"(\w+) (\w\d)(?:\[(.*?)\])?", side)
+    )
+
+
+def checked_sizes(kernel: str, arguments: tuple[Any, ...]) -> list[int]:
+    """Return the named sizes of a call, after checking what neither backend checks itself."""
+    sizes: dict[str, int] = {}
+    for (name, dtype, axes, _), value in zip(parameters(kernel), arguments, strict=True):
+        if not axes:
+            continue
+        flags = value.flags
+        if value.dtype != dtype or value.ndim != len(axes):
+            raise TypeError(f"{kernel}: {name} must be a {len(axes)}-dimensional {dtype} array.")
+        if not (flags.c_contiguous and flags.aligned):
+            raise TypeError(f"{kernel}: {name} must be contiguous and aligned.")
+        for axis, size in zip(axes, value.shape, strict=False):
+            if sizes.setdefault(axis, size) != size or (axis < "a" and size != int(axis)):
+                raise TypeError(f"{kernel}: {name} has the wrong size on axis {axis}.")
+    return [size for axis, size in sizes.items() if axis >= "a"]

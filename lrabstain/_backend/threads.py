@@ -1,0 +1,79 @@
+"""Splits rows over threads, in chunks that do not depend on the number of threads."""
+
+from __future__ import annotations
+
+import operator
+import os
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import TypeVar
+
+# Work is counted in array entries touched, or roughly in nanoseconds. A chunk is long enough to
+# hide the cost of a call, and short enough to stay in the cache and to let Ctrl-C through.
+CHUNK_WORK = 1 << 20
+_FEWEST_CHUNKS_TO_SHARE = 4
+
+_Result = TypeVar("_Result")
+_requested: int | None = None
+_worker = threading.local()
+
+
+def set_num_threads(n_threads: int | None) -> None:
+    """Set how many threads a large batch may use; None restores the default.
+
+    Results are bit-identical for every number of threads.
+    """
+    global _requested
+    if n_threads is not None and operator.index(n_threads) < 1:
+        raise ValueError(f"n_threads must be at least 1, not {n_threads}.")
+    _requested = n_threads
+
+
+def get_num_threads() -> int:
+    """Return how many threads a large batch may use.
+
+    The default is `LRABSTAIN_NUM_THREADS`, or else the CPUs that affinity and cgroup quotas allow,
+    capped by `OMP_NUM_THREADS` and `SLURM_CPUS_PER_TASK`.
+    """
+    if _requested is not None:
+        return _requested
+    if text := os.environ.get("LRABSTAIN_NUM_THREADS", "").strip():
+        if not text.isdecimal() or int(text) < 1:
+            raise ValueError(f"LRABSTAIN_NUM_THREADS must be a positive integer, not {text!r}.")
+        return int(text)
+    # OpenMP allows a list, one number per level of nesting.
+    caps = (
+        os.environ.get(name, "").split(",")[0].strip()
+        for name in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK")
+    )
+    return min([_usable_cpus(os.getpid()), *(int(c) for c in caps if c.isdecimal() and int(c))])
+
+
+@cache
+def _usable_cpus(_process: int) -> int:
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+def row_chunks(n_rows: int, row_work: float) -> list[slice]:
+    """Cut rows into slices of about equal work."""
+    size = max(1, int(CHUNK_WORK / max(row_work, 1)))
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def map_rows(task: Callable[[slice], _Result], n_rows: int, row_work: float) -> list[_Result]:
+    """Call `task` on each chunk of rows, on threads if that pays, and list the results in order."""
+    chunks = row_chunks(n_rows, row_work)
+    small = len(chunks) < 2 or n_rows * row_work < _FEWEST_CHUNKS_TO_SHARE * CHUNK_WORK
+    if small or hasattr(_worker, "busy") or (n_threads := get_num_threads()) == 1:
+        return [task(rows) for rows in chunks]
+    from concurrent.futures import ThreadPoolExecutor
+
+    # A pool per call: one that outlived the call would hang a forked child.
+    pool = ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_worker, "busy", True))
+    try:
+        return list(pool.map(task, chunks))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,52 @@
+"""The Numba kernels, for use inside your own `@njit` code.
+
+They are serial, release the GIL, fill arrays that you allocate, and check nothing. Arrays are
+C-contiguous, with one leading axis of rows. Each has a C twin, `lr_<name>` in `lrabstain.h`.
+"""
+
+from lrabstain.kernels.distances import cayley_distance, kendall_distance, ulam_distance
+from lrabstain.kernels.fitting import count_wins, improve_order, plackett_luce_derivatives
+from lrabstain.kernels.footrule import footrule_steps, footrule_sweep
+from lrabstain.kernels.logistic import pairwise_logistic
+from lrabstain.kernels.mallows import gap_pairwise, kendall_gaps, table_pairwise
+from lrabstain.kernels.markov import cost_chain
+from lrabstain.kernels.metrics import count_agreements, count_by_threshold
+from lrabstain.kernels.neighbors import nearest_neighbors
+from lrabstain.kernels.plackett_luce import plackett_luce_pairwise, plackett_luce_partial_order
+from lrabstain.kernels.rankings import places, vote_fractions
+from lrabstain.kernels.relations import (
+    find_cycle,
+    min_feasible_threshold,
+    transitive_closure,
+    transitive_reduction,
+)
+from lrabstain.kernels.subsets import subset_flows, subset_layer
+
+__all__ = [
+    "cayley_distance",
+    "cost_chain",
+    "count_agreements",
+    "count_by_threshold",
+    "count_wins",
+    "find_cycle",
+    "footrule_steps",
+    "footrule_sweep",
+    "gap_pairwise",
+    "improve_order",
+    "kendall_distance",
+    "kendall_gaps",
+    "min_feasible_threshold",
+    "nearest_neighbors",
+    "pairwise_logistic",
+    "places",
+    "plackett_luce_derivatives",
+    "plackett_luce_pairwise",
+    "plackett_luce_partial_order",
+    "subset_flows",
+    "subset_layer",
+    "table_pairwise",
+    "transitive_closure",
+    "transitive_reduction",
+    "ulam_distance",
+    "vote_fractions",
+]

@@ -1,0 +1,101 @@
+"""Machine operations that Numba has no spelling for; the twin of csrc/machine.h.
+
+Numba's disk cache does not notice a change to this file, so an operation here never changes its
+meaning: add another. Offsets count entries from the start of a C-contiguous array.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+_BYTE, _INT, _WORD, _DOUBLE = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, to: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), to.as_pointer())
+
+
+def _splat(builder: Any, value: Any, lanes: Any) -> Any:
+    first = builder.insert_element(ir.Constant(lanes, None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT, lanes.count), None))
+
+
+@intrinsic
+def lowest_bit(_typing: Any, word: Any) -> Any:
+    """Return the position of the lowest set bit of a word that is not zero."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(1))
+
+    return types.uint64(types.uint64), build
+
+
+@intrinsic
+def neighbor_double(_typing: Any, value: Any, steps: Any) -> Any:
+    """Return the double that lies `steps` representable values above a positive one."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.bitcast(builder.add(builder.bitcast(values[0], _WORD), values[1]), _DOUBLE)
+
+    return types.float64(types.float64, types.int64), build
+
+
+@intrinsic
+def load_bytes(_typing: Any, array: Any, offset: Any) -> Any:
+    """Read eight bytes as a word, the first in the lowest bits."""
+
+    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values, to=_WORD), align=1)
+
+    return types.uint64(array, types.int64), build
+
+
+@intrinsic
+def store_bytes(_typing: Any, array: Any, offset: Any, word: Any) -> Any:
+    """Write a word as eight bytes, the lowest bits first."""
+
+    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        target = _address(context, builder, array, values[0], values[1], _WORD)
+        builder.store(values[2], target, align=1)
+
+    return types.void(array, types.int64, types.uint64), build
+
+
+@intrinsic
+def store_shares(_typing: Any, out: Any, to: Any, own: Any, others: Any, start: Any) -> Any:
+    """Set `out[to + k] = own / (own + others[start + k])` for k below four."""
+    lanes = ir.VectorType(_DOUBLE, 4)
+
+    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        mine = _splat(builder, values[2], lanes)
+        source = _address(context, builder, others, values[3], values[4], lanes)
+        shares = builder.fdiv(mine, builder.fadd(mine, builder.load(source, align=8)))
+        builder.store(shares, _address(context, builder, out, values[0], values[1], lanes), align=8)
+
+    return types.void(out, types.int64, types.float64, others, types.int64), build
+
+
+def _store_sums_below(width: int) -> Any:
+    lanes, flags = ir.VectorType(_DOUBLE, width), ir.VectorType(_BYTE, width)
+
+    @intrinsic
+    def store(_typing: Any, out: Any, to: Any, own: Any, others: Any, start: Any, bar: Any) -> Any:
+        """Set `out[to + k] = own + others[start + k] < bar` for k below the width."""
+
+        def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            source = _address(context, builder, others, values[3], values[4], lanes)
+            sums = builder.fadd(_splat(builder, values[2], lanes), builder.load(source, align=8))
+            below = builder.fcmp_ordered("<", sums, _splat(builder, values[5], lanes))
+            target = _address(context, builder, out, values[0], values[1], flags)
+            builder.store(builder.zext(below, flags), target, align=1)
+
+        return types.void(out, types.int64, types.float64, others, types.int64, bar), build
+
+    return store
+
+
+store_4_sums_below = _store_sums_below(4)
+store_16_sums_below = _store_sums_below(16)

@@ -1,0 +1,148 @@
+"""Passes over training data, for many small fits at once or one large one.
+
+Fit r learns from the instances `member[begin[r]:end[r]]`. The other arrays are the fields of
+`lrabstain.chains.Chains`.
+"""
+
+import math
+
+import numpy as np
+
+from lrabstain._types import Floats, Indices, Words
+from lrabstain.kernels._jit import kernel
+
+ONE = np.uint64(1)
+
+
+@kernel
+def count_wins(
+    begin: Words,
+    end: Words,
+    member: Indices,
+    member_weight: Floats,
+    instance_start: Words,
+    chain_start: Words,
+    chain_weight: Floats,
+    label: Indices,
+    tie_end: Words,
+    wins: Floats,
+) -> None:
+    """Set `wins[r, i, j]` to the weight of the chains that put i strictly before j."""
+    n, m, _ = wins.shape
+    for r in range(n):
+        for i in range(m):
+            for j in range(m):
+                wins[r, i, j] = 0.0
+        for k in range(begin[r], end[r]):
+            for c in range(instance_start[member[k]], instance_start[member[k] + ONE]):
+                weight, stop = member_weight[k] * chain_weight[c], chain_start[c + ONE]
+                for a in range(chain_start[c], stop):
+                    winner = label[a]
+                    for b in range(tie_end[a], stop):
+                        wins[r, winner, label[b]] += weight
+
+
+@kernel
+def improve_order(wins: Floats, order: Indices) -> None:
+    """Move single labels within `order[r]`, in place, until no move contradicts fewer wins."""
+    n, m = order.shape
+    for r in range(n):
+        improved = True
+        while improved:
+            improved = False
+            for a in range(m):
+                moved, best, target = order[r, a], 0.0, a
+                for step in (-1, 1):
+                    gain, seen, b = 0.0, 0.0, a + step
+                    while 0 <= b < m:
+                        other = order[r, np.uint64(b)]
+                        gain += step * (wins[r, other, moved] - wins[r, moved, other])
+                        seen += wins[r, other, moved]
+                        # The margin keeps rounding from passing for a gain, and from looping.
+                        if gain > best + 1e-9 * seen:
+                            best, target = gain, b
+                        b += step
+                improved |= target != a
+                step = 1 if target > a else -1
+                for b in range(a, target, step):
+                    order[r, b] = order[r, b + step]
+                order[r, target] = moved
+
+
+@kernel
+def plackett_luce_derivatives(
+    begin: Words,
+    end: Words,
+    member: Indices,
+    member_weight: Floats,
+    instance_start: Words,
+    chain_start: Words,
+    chain_weight: Floats,
+    label: Indices,
+    tie_end: Words,
+    scores: Floats,
+    weights: Floats,
+    direction: Floats,
+    gradient: Floats,
+    diagonal: Floats,
+    product: Floats,
+    hessian: Floats,
+) -> None:
+    """Add the derivatives of Breslow's log-likelihood in the scores to the outputs.
+
+    `weights` is proportional to `exp(scores)`, or zero throughout a row where that would underflow.
+    The negated Hessian comes in either form, as the caller sizes the arrays M or 0: its entries off
+    the diagonal, each split between `hessian[r, i, j]` and `hessian[r, j, i]`; or its `diagonal`
+    and its `product` with `direction`.
+    """
+    n, m = scores.shape
+    dense, implicit = hessian.shape[1] > 0, direction.shape[1] > 0
+    # At each place of a chain: the chance that its label is drawn first from there on, the chance
+    # that it is not, and the mean direction of the label drawn.
+    share, rest, mean = np.empty(m), np.empty(m), np.empty(m)
+    for r in range(n):
+        in_logs = weights[r, 0] == 0
+        for k in range(begin[r], end[r]):
+            for c in range(instance_start[member[k]], instance_start[member[k] + ONE]):
+                start, stop = chain_start[c], chain_start[c + ONE]
+                weight, size = member_weight[k] * chain_weight[c], stop - start
+                total, tail_mean, a = -math.inf if in_logs else 0.0, 0.0, size
+                while a > 0:
+                    a -= ONE
+                    i = label[start + a]
+                    if in_logs:
+                        lead = scores[r, i] - total
+                        odds = math.exp(-abs(lead))
+                        share[a] = (1.0 if lead > 0 else odds) / (1 + odds)
+                        rest[a] = (odds if lead > 0 else 1.0) / (1 + odds)
+                        total = max(total, scores[r, i]) + math.log1p(odds)
+                    else:
+                        inverse = 1 / (total + weights[r, i])
+                        share[a], rest[a] = weights[r, i] * inverse, total * inverse
+                        total += weights[r, i]
+                    if implicit:
+                        tail_mean = share[a] * direction[r, i] + rest[a] * tail_mean
+                        mean[a] = tail_mean
+                # Sums over the draws so far, each weighted by its chance of falling this late.
+                draws, squared, pull, group_end = 0.0, 0.0, 0.0, start
+                for a in range(size):
+                    at = start + np.uint64(a)
+                    i = label[at]
+                    won = weight if tie_end[at] < stop else 0.0
+                    picks = won * np.int64(tie_end[at] - at) if at == group_end else 0.0
+                    group_end = tie_end[at]
+                    gradient[r, i] += (won - picks) + picks * rest[a] - share[a] * draws
+                    draws += picks
+                    squared += picks
+                    if implicit:
+                        pull += picks * mean[a]
+                        diagonal[r, i] += share[a] * (draws - share[a] * squared)
+                        product[r, i] += share[a] * (draws * direction[r, i] - pull)
+                        pull *= rest[a]
+                    if dense:
+                        link = share[a] * squared * rest[a]
+                        for b in range(np.uint64(a) + ONE, size):
+                            hessian[r, i, label[start + b]] -= link * share[b]
+                            link *= rest[b]
+                    draws *= rest[a]
+                    squared *= rest[a] * rest[a]

@@ -1,0 +1,63 @@
+"""The logistic loss on differences of scores, which trains the score models."""
+
+import math
+
+import numpy as np
+
+from lrabstain._types import Floats, Indices, Words
+from lrabstain.kernels._jit import kernel
+
+ONE = np.uint64(1)
+
+
+@kernel
+def pairwise_logistic(
+    instance: Indices,
+    instance_start: Words,
+    chain_start: Words,
+    chain_weight: Floats,
+    label: Indices,
+    tie_end: Words,
+    weights: Floats,
+    gradient: Floats,
+    curvature: Floats,
+    loss: Floats,
+) -> None:
+    """Set row r's loss over the pairs of `instance[r]`, and its first two derivatives in each score.
+
+    `weights` is `exp(scores)`, spanning at most exp(300) in a row. A pair tied above last place is
+    half a win each way, and a pair tied last is left out. The other arrays are the fields of
+    `lrabstain.chains.Chains`.
+    """
+    n, m = weights.shape
+    for r in range(n):
+        total = 0.0
+        for i in range(m):
+            gradient[r, i], curvature[r, i] = 0.0, 0.0
+        for c in range(instance_start[instance[r]], instance_start[instance[r] + ONE]):
+            weight, stop, likelihood = chain_weight[c], chain_start[c + ONE], 1.0
+            for a in range(chain_start[c], stop):
+                if tie_end[a] == stop:
+                    break
+                i, slope, bend = label[a], 0.0, 0.0
+                own, strict = weights[r, i], tie_end[a]
+                for b in range(np.uint64(a) + ONE, stop):
+                    j = label[b]
+                    inverse = 1 / (own + weights[r, j])
+                    won, lost = own * inverse, weights[r, j] * inverse
+                    surprise, chance = lost, won
+                    if b < strict:
+                        surprise, chance = lost - 0.5, math.sqrt(won * lost)
+                    gradient[r, j] += weight * surprise
+                    curvature[r, j] += weight * (won * lost)
+                    slope += surprise
+                    bend += won * lost
+                    # One logarithm serves many pairs.
+                    likelihood *= chance
+                    if likelihood < 1e-150:
+                        total -= weight * math.log(likelihood)
+                        likelihood = 1.0
+                gradient[r, i] -= weight * slope
+                curvature[r, i] += weight * bend
+            total -= weight * math.log(likelihood)
+        loss[r] = total

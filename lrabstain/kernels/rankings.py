@@ -1,0 +1,53 @@
+"""Operations on rank vectors."""
+
+import numpy as np
+
+from lrabstain._types import Bools, Floats, Indices
+from lrabstain.kernels._jit import kernel
+
+
+@kernel
+def places(keys: Floats, place: Indices, strict: Bools) -> None:
+    """Give each label its 0-based place by rising key, ties by label, in M**2 steps.
+
+    `strict` says that a row had no tie and no NaN. With NaN, its places are no permutation.
+    """
+    n, m = keys.shape
+    for r in range(n):
+        total = 0
+        for i in range(m):
+            key = keys[r, i]
+            below = 0
+            for j in range(m):
+                below += keys[r, j] < key
+            place[r, i] = below
+            total += below + (key == key)
+        strict[r] = total == m * (m + 1) // 2
+        if not strict[r]:
+            for i in range(m):
+                for j in range(i):
+                    place[r, i] += keys[r, j] == keys[r, i]
+
+
+@kernel
+def vote_fractions(ranks: Floats, P: Floats) -> None:
+    """Set `P[r, i, j]` to the share of the rankings `ranks[r]` that put i before j.
+
+    A tie is half a vote, NaN is no vote, and a pair without votes gets 1/2.
+    """
+    n, k, m = ranks.shape
+    counted = np.empty(m)
+    for r in range(n):
+        for i in range(m):
+            for j in range(m):
+                P[r, i, j] = 0.0
+                counted[j] = 0.0
+            for voter in range(k):
+                own = ranks[r, voter, i]
+                for j in range(m):
+                    other = ranks[r, voter, j]
+                    halves = (1.0 if own < other else 0.0) + (1.0 if own <= other else 0.0)
+                    P[r, i, j] += halves
+                    counted[j] += 2.0 if own + other >= 0 else 0.0
+            for j in range(m):
+                P[r, i, j] = P[r, i, j] / counted[j] if counted[j] > 0 else 0.5

@@ -1,0 +1,241 @@
+"""Cycles, closure and reduction, on rows packed into 64-bit words. Nothing recurses."""
+
+import numpy as np
+
+from lrabstain._types import Bools, Floats, Indices, Words
+from lrabstain.kernels._jit import inlined, kernel
+from lrabstain.kernels._machine import load_bytes, lowest_bit, store_bytes
+
+ONE = np.uint64(1)
+EACH_BYTE = np.uint64(0x0101010101010101)
+WARSHALL_LABELS = 32
+
+
+@inlined
+def _bit(label: int) -> np.uint64:
+    return ONE << np.uint64(label & 63)
+
+
+@inlined
+def _pack_row(relation: Bools, r: int, v: int, bits: Words) -> None:
+    m = relation.shape[1]
+    for w in range(bits.shape[1]):
+        start, count = (r * m + v) * m + 64 * w, min(64, m - 64 * w)
+        word = np.uint64(0)
+        for b in range(0, count - 7, 8):
+            flags = load_bytes(relation, start + b) & EACH_BYTE
+            word |= (flags * np.uint64(0x0102040810204080) >> np.uint64(56)) << np.uint64(b)
+        for b in range(count & ~7, count):
+            word |= np.uint64(relation[r, v, np.uint64(64 * w + b)]) << np.uint64(b)
+        bits[v, w] = word
+
+
+@inlined
+def _unpack(bits: Words, relation: Bools, r: int) -> None:
+    m = relation.shape[1]
+    for v in range(m):
+        for b in range(0, m - 7, 8):
+            byte = bits[v, np.uint64(b >> 6)] >> np.uint64(b & 63) & np.uint64(255)
+            spread = byte * EACH_BYTE & np.uint64(0x8040201008040201)
+            flags = spread + np.uint64(0x7F7F7F7F7F7F7F7F) >> np.uint64(7) & EACH_BYTE
+            store_bytes(relation, (r * m + v) * m + b, flags)
+        for b in range(m & ~7, m):
+            relation[r, v, np.uint64(b)] = bits[v, np.uint64(b >> 6)] & _bit(b) != 0
+
+
+@inlined
+def _first_common(bits: Words, v: int, among: Words) -> int:
+    for w in range(len(among)):
+        common = bits[v, w] & among[w]
+        if common:
+            return 64 * w + np.int64(lowest_bit(common))  # type: ignore[return-value]
+    return -1
+
+
+@kernel
+def find_cycle(relation: Bools, cycle: Indices, length: Indices) -> None:
+    """Write the labels of one cycle to `cycle[r, :length[r]]`; the length is 0 if there is none."""
+    n, m, _ = relation.shape
+    words = (m + 63) // 64
+    edges = np.empty((m, words), np.uint64)
+    unfinished = np.empty(words, np.uint64)
+    depth_of = np.empty(m, np.int64)
+    for r in range(n):
+        length[r] = 0
+        for w in range(words):
+            unfinished[w] = ~np.uint64(0)
+        for v in range(m):
+            depth_of[v] = -1
+        depth, root = 0, 0
+        while depth > 0 or root < m:
+            if depth == 0:
+                u = root
+                root += 1
+                if depth_of[u] >= 0:
+                    continue
+            else:
+                v = np.int64(cycle[r, depth - 1])
+                u = _first_common(edges, v, unfinished)
+                if u < 0:
+                    unfinished[v >> 6] &= ~_bit(v)
+                    depth -= 1
+                    continue
+                if depth_of[u] >= 0:
+                    length[r] = depth - depth_of[u]
+                    for k in range(depth - depth_of[u]):
+                        cycle[r, k] = cycle[r, depth_of[u] + k]
+                    break
+            # Packed only now, so that an early cycle spares reading the rest.
+            _pack_row(relation, r, u, edges)
+            depth_of[u] = depth
+            cycle[r, depth] = u
+            depth += 1
+
+
+@kernel
+def _close(reach: Words, covers: Words, sets: Words, lists: Indices) -> bool:
+    """Close `reach` in place by Tarjan's search, and say whether it has no cycle.
+
+    A finished component takes over the reach of its successors in topological order, and skips
+    those already reached. The ones that it does not skip are the reduction, left in `covers`.
+    """
+    m, words = reach.shape
+    unvisited, unsettled, pending = sets[0], sets[1], sets[2]
+    path, stack, settled = lists[0], lists[1], lists[2]
+    for w in range(words):
+        unvisited[w], unsettled[w] = ~np.uint64(0), 0
+    acyclic = True
+    depth, height, n_settled, root = 0, 0, 0, 0
+    while depth > 0 or root < m:
+        v = np.int64(path[depth - 1]) if depth > 0 else -1
+        if depth > 0:
+            u = _first_common(reach, v, unvisited)
+        else:
+            u = root
+            root += 1
+            if not unvisited[u >> 6] & _bit(u):
+                continue
+        if u >= 0:
+            # Until u is settled, its row of covers holds the unsettled labels that came before it.
+            for w in range(words):
+                covers[u, w] = unsettled[w]
+            unvisited[u >> 6] &= ~_bit(u)
+            unsettled[u >> 6] |= _bit(u)
+            path[depth], stack[height] = u, u
+            depth, height = depth + 1, height + 1
+            continue
+        depth -= 1
+        leads_back = np.uint64(0)
+        for w in range(words):
+            leads_back |= reach[v, w] & covers[v, w]
+        if leads_back:
+            for w in range(words):
+                reach[path[depth - 1], w] |= reach[v, w]
+            continue
+        acyclic &= not reach[v, v >> 6] & _bit(v)
+        any_pending = np.uint64(0)
+        for w in range(words):
+            pending[w] = reach[v, w] & ~unsettled[w]
+            any_pending |= pending[w]
+            unsettled[w], covers[v, w] = covers[v, w], 0
+        k = n_settled
+        while any_pending:
+            k -= 1
+            u = np.int64(settled[np.uint64(k)])
+            if pending[u >> 6] & _bit(u):
+                covers[v, u >> 6] |= _bit(u)
+                pending[u >> 6] &= ~_bit(u)
+                any_pending = np.uint64(0)
+                for w in range(words):
+                    reach[v, w] |= reach[u, w]
+                    pending[w] &= ~reach[u, w]
+                    any_pending |= pending[w]
+        u = -1
+        while u != v:
+            height -= 1
+            u = np.int64(stack[height])
+            for w in range(words):
+                reach[u, w] = reach[v, w]
+            settled[n_settled] = u
+            n_settled += 1
+    return acyclic
+
+
+@kernel
+def transitive_closure(relation: Bools, closed: Bools) -> None:
+    """Set `closed` to the smallest transitive relation that contains `relation`."""
+    n, m, _ = relation.shape
+    words = (m + 63) // 64
+    reach, covers = np.empty((m, words), np.uint64), np.empty((m, words), np.uint64)
+    sets, lists = np.empty((3, words), np.uint64), np.empty((3, m), np.uint32)
+    for r in range(n):
+        for v in range(m):
+            _pack_row(relation, r, v, reach)
+        if m <= WARSHALL_LABELS:
+            for u in range(m):
+                onward = reach[u, 0]
+                for v in range(m):
+                    reach[v, 0] |= onward * (reach[v, 0] >> np.uint64(u) & ONE)
+        else:
+            _close(reach, covers, sets, lists)
+        _unpack(reach, closed, r)
+
+
+@kernel
+def transitive_reduction(relation: Bools, reduced: Bools, acyclic: Bools) -> None:
+    """Keep the edges that no longer path implies. `reduced[r]` is valid where `acyclic[r]`."""
+    n, m, _ = relation.shape
+    words = (m + 63) // 64
+    reach, covers = np.empty((m, words), np.uint64), np.empty((m, words), np.uint64)
+    sets, lists = np.empty((3, words), np.uint64), np.empty((3, m), np.uint32)
+    for r in range(n):
+        for v in range(m):
+            _pack_row(relation, r, v, reach)
+        acyclic[r] = _close(reach, covers, sets, lists)
+        _unpack(covers, reduced, r)
+
+
+@kernel
+def min_feasible_threshold(P: Floats, q: float, feasible: Floats) -> None:
+    """Find the least threshold from q up at which `P[r]`, off its diagonal, has no cycle.
+
+    A depth-first search raises the threshold to the weakest edge of each cycle that it meets.
+    """
+    n, m, _ = P.shape
+    path, resume = np.empty(m, np.uint64), np.empty(m, np.uint64)
+    depth_of = np.empty(m, np.int64)
+    strength, floor = np.empty(m), np.empty(m)
+    for r in range(n):
+        level = q
+        for v in range(m):
+            resume[v], depth_of[v], floor[v] = 0, -1, 0.0
+        for root in range(m):
+            if floor[root] > 0:
+                continue
+            path[0], depth_of[root], top = root, 0, 0
+            while top >= 0:
+                v = path[np.uint64(top)]
+                u = resume[v]
+                # A finished label has a floor above every probability: one test, one branch.
+                while u < np.uint64(m) and not P[r, v, u] > max(level, floor[u]):
+                    u += ONE
+                resume[v] = u
+                if u == np.uint64(m):
+                    floor[v] = 2.0
+                    top -= 1
+                elif u == v:
+                    resume[v] = u + ONE
+                elif depth_of[u] < 0:
+                    strength[np.uint64(top)] = P[r, v, u]
+                    top += 1
+                    path[np.uint64(top)], depth_of[u] = u, top
+                else:
+                    weakest, cut = P[r, v, u], top
+                    for k in range(depth_of[u], top):
+                        cut = k if strength[np.uint64(k)] < weakest else cut
+                        weakest = min(weakest, strength[np.uint64(k)])
+                    level = max(level, weakest)
+                    while top > cut:
+                        depth_of[path[np.uint64(top)]] = -1
+                        top -= 1
+        feasible[r] = level
