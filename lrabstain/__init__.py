@@ -1,0 +1,95 @@
+"""Label ranking with abstention: predict partial orders by thresholding a distribution."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lrabstain._backend import backend, get_num_threads, set_num_threads, use_backend
+from lrabstain.comparisons import Comparisons
+from lrabstain.distributions.distances import CostDistance, distance
+from lrabstain.distributions.mallows import Mallows
+from lrabstain.distributions.marginals.choice import Marginals, mallows_marginals
+from lrabstain.distributions.plackett_luce import PlackettLuce
+from lrabstain.distributions.witness import Witness, transposition_witness
+from lrabstain.evaluation.metrics import aurc, completeness, correctness, kendall_tau
+from lrabstain.evaluation.tradeoff import Tradeoff, tradeoff_curve
+from lrabstain.rankings import orders_from_ranks, ranks_from_orders
+from lrabstain.relations import (
+    find_cycle,
+    has_cycle,
+    is_partial_order,
+    min_feasible_threshold,
+    rank_intervals,
+    repair,
+    threshold,
+    transitive_closure,
+    transitive_reduction,
+    vote_fractions,
+)
+
+__version__ = "0.1.0"
+
+# These load on first use, so that `import lrabstain` loads NumPy alone.
+_LAZY_MODULES = ("datasets", "kernels", "plots")
+_LAZY_NAMES = {
+    "EnsembleRanker": "estimators.ensemble",
+    "LEPROM": "estimators.leprom",
+    "LabelRanker": "estimators.stack",
+    "LinearRanker": "estimators.linear",
+    "PROM": "distributions.prom",
+    "NeighborsRanker": "estimators.neighbors",
+    "cross_tradeoff": "estimators.validation",
+}
+
+if TYPE_CHECKING:
+    from lrabstain.estimators.ensemble import EnsembleRanker
+    from lrabstain.estimators.neighbors import NeighborsRanker
+    from lrabstain.estimators.validation import cross_tradeoff
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name in _LAZY_MODULES:
+            return import_module(f"lrabstain.{name}")
+        if name in _LAZY_NAMES:
+            return getattr(import_module(f"lrabstain.{_LAZY_NAMES[name]}"), name)
+        raise AttributeError(f"module 'lrabstain' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LAZY_MODULES, *_LAZY_NAMES})
+
+
+__all__ = [
+    "Comparisons",
+    "CostDistance",
+    "EnsembleRanker",
+    "Mallows",
+    "Marginals",
+    "NeighborsRanker",
+    "PlackettLuce",
+    "Tradeoff",
+    "Witness",
+    "aurc",
+    "backend",
+    "completeness",
+    "correctness",
+    "cross_tradeoff",
+    "distance",
+    "find_cycle",
+    "get_num_threads",
+    "has_cycle",
+    "is_partial_order",
+    "kendall_tau",
+    "mallows_marginals",
+    "min_feasible_threshold",
+    "orders_from_ranks",
+    "rank_intervals",
+    "ranks_from_orders",
+    "repair",
+    "set_num_threads",
+    "threshold",
+    "tradeoff_curve",
+    "transitive_closure",
+    "transitive_reduction",
+    "transposition_witness",
+    "use_backend",
+    "vote_fractions",
+]

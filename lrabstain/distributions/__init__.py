@@ -1,0 +1,1 @@
+"""Distributions over rankings, the distances between rankings, and their marginals."""

@@ -1,0 +1,1 @@
+"""Mallows marginals, normalisers and samples around the identity, for every distance."""

@@ -1,0 +1,207 @@
+"""Estimates from Markov chains, for the sizes and distances that no exact method reaches."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lrabstain._backend import allocate, row_chunks
+from lrabstain._types import Floats, Indices
+from lrabstain.distributions.distances import Distance
+from lrabstain.distributions.marginals.family import penalty
+from lrabstain.distributions.marginals.solver import Estimate, Solver
+from lrabstain.distributions.marginals.walkers import Walkers
+
+MOST_LABELS = 1_000
+_METHOD = "Markov chain"
+# The standard error comes from this many independent tallies.
+_TALLIES = 64
+# Budgets in rough nanoseconds, counted and not timed, so that a seed always gives the same outcome.
+_MOST_WORK, _MOST_MIXING_WORK, _SLICE_WORK = 3e11, 3e10, 1e8
+_ANNEALED_CHAINS = 256
+_ALTERNATIVES = "The Kendall and footrule distances are exact at this size."
+
+
+class _Stage(NamedTuple):
+    """Annealed chains at each of some thetas: their excess and their log importance weight."""
+
+    theta: Floats
+    excess: Floats
+    log_weight: Floats
+    order: Indices
+
+
+class MarkovChain(Solver):
+    def __init__(self, distance: Distance, n_labels: int, seed: int, walkers: Walkers) -> None:
+        super().__init__(distance, n_labels)
+        self._seed, self._walkers = seed, walkers
+        self._stages: dict[int, _Stage] = {}
+
+    def _rng(self, purpose: int, theta: float) -> np.random.Generator:
+        if self.n_labels > MOST_LABELS:
+            raise ValueError(
+                f"At theta = {theta:g} this distance needs a Markov chain, which is limited to "
+                f"{MOST_LABELS:,} labels, not {self.n_labels:,}. {_ALTERNATIVES}"
+            )
+        return np.random.default_rng([self._seed, purpose, int(np.float64(theta).view(np.uint64))])
+
+    def _identities(self, n: int) -> Indices:
+        return np.tile(np.arange(self.n_labels, dtype=np.uint32), (n, 1))
+
+    def _advance(
+        self,
+        order: Indices,
+        theta: float,
+        sweeps: int,
+        rng: np.random.Generator,
+        every: int = 0,
+        ahead: Floats | None = None,
+    ) -> None:
+        """Advance in slices that are short enough for Ctrl-C."""
+        unit = max(every, 1)
+        most = unit * max(1, int(_SLICE_WORK / (len(order) * unit * self._walkers.sweep_work)))
+        for done in range(0, sweeps, most):
+            self._walkers.advance(order, theta, min(most, sweeps - done), rng, every, ahead)
+
+    def _mixed(self, n: int, theta: float, rng: np.random.Generator) -> tuple[Indices, int]:
+        """Run chains from the identity and from random rankings until they cannot be told apart.
+
+        Return their orders, odd ones from the random starts, and the sweeps that it took.
+        """
+        order = self._identities(n)
+        shuffled = rng.permuted(order[1::2], axis=1)
+        # Cooled gradually, so that they do not freeze where they start.
+        for index in range(30):
+            if self._stage_end(index) < theta:
+                self._advance(shuffled, self._stage_end(index), 4, rng)
+        order[1::2] = shuffled
+        sweeps, agreements = 4, 0
+        while agreements < 2:
+            if n * sweeps * self._walkers.sweep_work > _MOST_MIXING_WORK:
+                raise self._unmixed(theta)
+            self._advance(order, theta, sweeps, rng)
+            displacement = np.abs(order - np.arange(self.n_labels)).sum(axis=1)
+            traits = np.column_stack([self._walkers.excess(order), displacement])
+            agreements = agreements + 1 if _starts_agree(traits, 3) else 0
+            sweeps *= 2
+        return order, sweeps
+
+    def _unmixed(self, theta: float) -> RuntimeError:
+        return RuntimeError(
+            f"The Markov chain has not mixed at theta = {theta:g} with {self.n_labels} labels: "
+            f"chains from the centre and from random rankings still disagree. {_ALTERNATIVES}"
+        )
+
+    def inversions(self, theta: float, tol: float) -> Estimate:
+        m, walkers, rng = self.n_labels, self._walkers, self._rng(0, theta)
+        n = _TALLIES * walkers.chains_per_tally
+        order, burn_in = self._mixed(n, theta, rng)
+        # Measuring costs M ** 2, so do it only about once per forgotten state.
+        every = max(1, burn_in // 64)
+        ahead = allocate((_TALLIES, m, m))
+        ahead[:] = 0
+        upper = np.triu_indices(m, 1)
+        # With fewer draws than this, an inversion of chance tol could go unseen, with no variance.
+        measured, wanted = 0, max(math.ceil(min(4 / tol, 1e18) / n), 8)
+        while True:
+            if n * wanted * (every * walkers.sweep_work + m * m) > _MOST_WORK:
+                raise RuntimeError(
+                    f"The Markov chain cannot reach tol = {tol:g} for {m} labels at theta = "
+                    f"{theta:g} within its limit of a few minutes. Raise tol: the time falls with "
+                    f"its square. {_ALTERNATIVES}"
+                )
+            self._advance(order, theta, (wanted - measured) * every, rng, every, ahead)
+            measured = wanted
+            chances = ahead[:, upper[0], upper[1]] / (measured * walkers.chains_per_tally)
+            error = float(chances.std(axis=0, ddof=1).max()) / math.sqrt(_TALLIES)
+            error = max(error, 1 / (n * measured))
+            if error <= tol:
+                break
+            wanted = math.ceil(measured * max(0.9 * (error / tol) ** 2, 1.1))
+        if not _starts_agree(chances, 7, margin=2 * error):
+            raise self._unmixed(theta)
+        behind = np.zeros((m, m))
+        behind[upper] = 1 - chances.mean(axis=0)
+        return Estimate(behind, _METHOD, error, noisy=True)
+
+    def sample(self, theta: float, n: int, rng: np.random.Generator) -> Indices:
+        # One chain per draw, each run for as long as it took the two starts to agree twice over.
+        burn_in = self._mixed(256, theta, self._rng(1, theta))[1]
+        if n * burn_in * self._walkers.sweep_work > _MOST_WORK:
+            most = int(_MOST_WORK / (burn_in * self._walkers.sweep_work))
+            raise RuntimeError(
+                f"The Markov chain can draw about {most:,} such rankings within its limit of a few "
+                f"minutes, not {n:,}. Draw fewer at a time. {_ALTERNATIVES}"
+            )
+        order = self._identities(n)
+        for rows in row_chunks(n, min(16 * self.n_labels, 1024)):
+            self._advance(order[rows], theta, burn_in, rng)
+        return np.argsort(order).astype(np.uint32)
+
+    @cached_property
+    def _uniform(self) -> _Stage:
+        order = self._rng(2, 0).permuted(self._identities(_ANNEALED_CHAINS), axis=1)
+        excess = self._walkers.excess(order)[None]
+        return _Stage(np.zeros(1), excess, np.zeros_like(excess), order)
+
+    def _stage(self, index: int) -> _Stage:
+        """Cool the chains through one doubling of theta, in steps that keep the weights even."""
+        if index < 0:
+            return self._uniform
+        if index not in self._stages:
+            last = self._stage(index - 1)
+            start, stop = last.theta[-1], self._stage_end(index)
+            order, excess, log_weight = last.order.copy(), last.excess[-1], last.log_weight[-1]
+            spread = (stop - start) * max(float(excess.std()), float(excess.mean()) / self.n_labels)
+            theta = np.linspace(start, stop, min(math.ceil(spread / 0.03), 4000) + 2)
+            rng, rows = self._rng(3, stop), [(excess, log_weight)]
+            for step in theta[1:]:
+                log_weight = log_weight - (theta[1] - start) * excess
+                self._advance(order, step, 2, rng)
+                rows.append((excess := self._walkers.excess(order), log_weight))
+            self._stages[index] = _Stage(theta, *np.array(rows).transpose(1, 0, 2), order)
+        return self._stages[index]
+
+    def _stage_end(self, index: int) -> float:
+        return 2.0**index / (float(self._uniform.excess.std()) or 1.0)
+
+    def _annealed(self, theta: float) -> tuple[Floats, Floats, float]:
+        """Return the excess and relative weight of annealed chains, and the log mean weight."""
+        index = 0
+        # Once most chains rest at distance 0, reweighting them serves any larger theta.
+        while self._stage_end(index) < theta and index < 60:
+            if np.mean(self._stage(index).excess[-1] == 0) > 0.9:
+                break
+            index += 1
+        stage = self._stage(index)
+        at = np.searchsorted(stage.theta, theta, side="right") - 1
+        log_weight = stage.log_weight[at] - penalty(theta - stage.theta[at], stage.excess[at])
+        weight = np.exp(log_weight - max(log_weight.max(), -1e300))
+        if weight.sum() ** 2 <= 8 * (weight**2).sum():
+            raise self._unmixed(theta)
+        return stage.excess[at], weight / weight.mean(), log_weight.max() + math.log(weight.mean())
+
+    def log_normalizer(self, theta: float) -> Estimate:
+        _, weight, log_mean = self._annealed(theta)
+        error = float(weight.std(ddof=1)) / math.sqrt(len(weight))
+        return Estimate(math.lgamma(self.n_labels + 1) + log_mean, _METHOD, error, noisy=True)
+
+    def mean_excess(self, theta: float) -> Estimate:
+        excess, weight, _ = self._annealed(theta)
+        mean = float((weight * excess).mean())
+        error = float((weight * (excess - mean)).std(ddof=1)) / math.sqrt(len(weight))
+        return Estimate(mean, _METHOD, error, noisy=True)
+
+
+def _starts_agree(traits: Floats, limit: float, margin: float = 0.0) -> bool:
+    """Compare even and odd rows: are all their means within `limit` standard errors?"""
+    even, odd = traits[::2], traits[1::2]
+    # The steadier half sets the scale, so that a few stuck chains cannot hide in their own variance.
+    error = np.sqrt(2 * np.minimum(even.var(axis=0, ddof=1), odd.var(axis=0, ddof=1)) / len(odd))
+    rounding = 1e-12 * np.abs(even.mean(axis=0))
+    return bool(
+        (np.abs(even.mean(axis=0) - odd.mean(axis=0)) <= limit * error + margin + rounding).all()
+    )

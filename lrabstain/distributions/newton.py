@@ -1,0 +1,93 @@
+"""Newton's method for a batch of concave log-likelihoods of score differences."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lrabstain._types import Floats, Ints
+
+_MOST_STEPS = 1000
+# The last step is still taken, and Newton's method then leaves about the square of its length.
+_SHORT_STEP = 1e-5
+# A predicted gain this small beside the total curvature is rounding.
+_NOISE = 1e-18
+# Scores this close are equal as far as the solver can tell.
+_SAME_SCORE = 1e-10
+
+
+class Slope(NamedTuple):
+    """Each fit's gradient, its Newton step, and the trace of its negated Hessian."""
+
+    gradient: Floats
+    step: Floats
+    curvature: Floats
+
+
+def with_ridge(diagonal: Floats) -> Floats:
+    """Make a diagonal dominant: adding a constant to all scores changes nothing."""
+    return diagonal * (1 + 1e-13) + 1e-100
+
+
+def dense_slope(gradient: Floats, hessian: Floats) -> Slope:
+    """Solve for the steps, given the entries of the negated Hessians off their diagonals."""
+    n, m = gradient.shape
+    diagonal = hessian.reshape(n, m * m)[:, :: m + 1]
+    diagonal[:] = 0
+    diagonal[:] = with_ridge(-np.einsum("rij->ri", hessian))
+    step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
+    return Slope(gradient, step, np.einsum("ri->r", diagonal))
+
+
+def maximize(start: Floats, slope_at: Callable[[Ints, Floats], Slope]) -> Floats:
+    """Return the best scores; `slope_at(fits, scores)` differentiates the fits that still run."""
+    best = np.empty_like(start)
+    fits, scores = np.arange(len(start)), start
+    gradient, step, curvature = slope_at(fits, scores)
+    gain, length = _dot(gradient, step), np.ones(len(start))
+    for _ in range(_MOST_STEPS):
+        spread = np.ptp(step.T.copy(), axis=0)
+        done = (spread <= _SHORT_STEP) | (gain <= _NOISE * curvature)
+        if done.any():
+            best[fits[done]] = scores[done] + step[done]
+            state = fits, scores, step, curvature, gain, length, spread
+            fits, scores, step, curvature, gain, length, spread = (part[~done] for part in state)
+        if not len(fits):
+            return best
+        trial = scores + length[:, None] * step
+        slope = slope_at(fits, trial)
+        trial_gain = _dot(slope.gradient, slope.step)
+        # The third derivative along a step is at most its spread times the second, so a step of
+        # this length is sure to climb. A longer one must stop short of the top, or come nearer.
+        safe = np.log1p(spread) / spread
+        good = (length <= safe) | (_dot(slope.gradient, step) >= 0) | (trial_gain < gain / 2)
+        scores, step = np.where(good[:, None], (trial, slope.step), (scores, step))
+        gain, curvature = np.where(good, (trial_gain, slope.curvature), (gain, curvature))
+        length = np.where(good, 1.0, np.where(length < 4 * safe, safe, np.sqrt(length * safe)))
+    raise RuntimeError(
+        f"The fit did not converge in {_MOST_STEPS} steps. A larger `prior`, or sample weights of "
+        "a smaller range, make it better conditioned."
+    )
+
+
+def _dot(left: Floats, right: Floats) -> Floats:
+    return np.einsum("ri,ri->r", left, right)
+
+
+def settled(scores: Floats) -> Floats:
+    """Make the weights sum to 1, and equal where they differ only by rounding.
+
+    Otherwise q = 1/2 would turn that rounding into a preference.
+    """
+    ordered = np.sort(scores)
+    gaps = np.diff(ordered)
+    rows = np.flatnonzero(((gaps > 0) & (gaps <= _SAME_SCORE)).any(axis=1))
+    scores = scores.copy()
+    if len(rows):
+        merged = ordered[rows]
+        merged[:, 1:][gaps[rows] <= _SAME_SCORE] = -np.inf
+        scores[rows[:, None], np.argsort(scores[rows])] = np.maximum.accumulate(merged, axis=1)
+    scores -= ordered[:, -1:]
+    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))

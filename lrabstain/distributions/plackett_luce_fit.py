@@ -1,0 +1,126 @@
+"""Plackett-Luce scores from rankings, comparisons or pairwise probabilities."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lrabstain._backend import map_rows, run
+from lrabstain._types import Floats, Ints
+from lrabstain.chains import Chains, Members, Samples
+from lrabstain.comparisons import Comparisons
+from lrabstain.distributions.newton import Slope, dense_slope, maximize, settled, with_ridge
+
+# exp(-700) is the last round power that keeps all its digits.
+WIDEST_SPAN = 700.0
+# Beyond this, conjugate gradients are quicker than building and factoring the Hessian.
+_DENSE_LABELS = 200
+
+
+def fit_scores(samples: Samples, prior: float) -> Floats:
+    """Return each fit's posterior mode, as log weights."""
+    m, chains = samples.n_labels, samples.chains
+    if prior > 0:
+        # The prior is one more instance, whose comparisons are with one more label.
+        labels, phantom = np.arange(m), np.full(m, m)
+        winner, loser = np.concatenate([labels, phantom]), np.concatenate([phantom, labels])
+        chains = chains.followed_by(Chains.of_pairs([0, 2 * m], winner, loser, np.ones(2 * m)))
+    else:
+        _require_maximum(samples)
+    size = m + (prior > 0)
+    scores = np.empty((len(samples.member), m))
+
+    def members_of(fits: slice) -> Members:
+        member, weight = samples.member[fits], samples.weight[fits]
+        if prior > 0:
+            member = np.column_stack([member, np.full(len(member), chains.n_instances - 1)])
+            weight = np.column_stack([weight, np.full(len(weight), prior)])
+        return Members.of(member, weight)
+
+    def solve(fits: slice) -> None:
+        members = members_of(fits)
+        slope = _dense_slope if m <= _DENSE_LABELS else _iterative_slope
+        start = np.zeros((len(members.begin), size))
+        best = maximize(start, lambda running, at: slope(chains, members.take(running), at))
+        scores[fits] = settled(best[:, :m])
+
+    map_rows(solve, len(scores), members_of(slice(1)).work(chains) + 4 * size**2)
+    return scores
+
+
+def _exponentials(scores: Floats) -> Floats:
+    """Return weights for the derivatives kernel, with its mark on rows that need logarithms."""
+    if np.abs(scores).max() <= WIDEST_SPAN / 2:
+        return np.exp(scores)
+    narrow = np.abs(scores).max(axis=1, keepdims=True) <= WIDEST_SPAN / 2
+    return np.exp(scores, out=np.zeros_like(scores), where=narrow)
+
+
+def _dense_slope(chains: Chains, members: Members, scores: Floats) -> Slope:
+    n, m = scores.shape
+    gradient, halves, unused = np.zeros((n, m)), np.zeros((n, m, m)), np.empty((n, 0))
+    inputs = *members, *chains, scores, _exponentials(scores), unused
+    run("plackett_luce_derivatives", *inputs, gradient, unused, unused, halves)
+    return dense_slope(gradient, halves + halves.transpose(0, 2, 1))
+
+
+def _iterative_slope(chains: Chains, members: Members, scores: Floats) -> Slope:
+    slopes = [_conjugate_slope(chains, members.take(slice(r, r + 1)), row)
+              for r, row in enumerate(scores)]  # fmt: skip
+    return Slope(*map(np.array, zip(*slopes, strict=True)))
+
+
+def _conjugate_slope(
+    chains: Chains, members: Members, scores: Floats
+) -> tuple[Floats, Floats, float]:
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    m = len(scores)
+    inputs = *members, *chains, scores[None], _exponentials(scores[None])
+
+    def derivatives(direction: Floats) -> Floats:
+        outputs = np.zeros((3, 1, m))
+        run("plackett_luce_derivatives", *inputs, direction[None], *outputs, np.empty((1, 0, 0)))
+        return outputs[:, 0]
+
+    gradient, diagonal, _ = derivatives(np.zeros(m))
+    diagonal = np.abs(diagonal)
+    ridge = with_ridge(diagonal) - diagonal
+    scale = (diagonal + ridge) ** -0.5
+
+    def scaled_hessian(direction: Floats) -> Floats:
+        direction = direction * scale
+        return (derivatives(direction)[2] + ridge * direction) * scale
+
+    system = LinearOperator((m, m), scaled_hessian, dtype=np.float64)
+    noise = 1e-13 * float(np.sqrt(diagonal.sum()))
+    step = cg(system, gradient * scale, rtol=1e-6, atol=noise)[0] * scale
+    return gradient, step, float(diagonal.sum())
+
+
+def _require_maximum(samples: Samples) -> None:
+    """Raise unless, in every fit, each label beats each other through some chain of labels."""
+    m = samples.n_labels
+    for fit, (member, weight) in enumerate(zip(samples.member, samples.weight, strict=True)):
+        pooled = isinstance(samples.targets, Comparisons)
+        chains = samples.chains if pooled else Chains.of(samples.targets[member], weight)
+        if (strong := chains.components(m, strong=True)).any():
+            weak = chains.components(m)
+            cause = (
+                f"the groups of labels {_listed(weak)} are never compared with each other"
+                if weak.any()
+                else f"between the groups of labels {_listed(strong)}, wins go one way only"
+            )
+            where = f" in row {fit} of the batch" if len(samples.member) > 1 else ""
+            raise ValueError(
+                f"With prior=0 the likelihood has no single finite maximum{where}: {cause}. "
+                "Use a positive prior."
+            )
+
+
+def _listed(component: Ints, most: int = 12) -> str:
+    def shortened(items: list[str]) -> str:
+        return ", ".join(items[:most] + ["..."] * (len(items) > most))
+
+    _, first = np.unique(component, return_index=True)
+    groups = (np.flatnonzero(component == component[label]) for label in np.sort(first)[: most + 1])
+    return shortened([f"[{shortened([str(label) for label in group])}]" for group in groups])
