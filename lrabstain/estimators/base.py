@@ -1,0 +1,193 @@
+"""What all label rankers have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lrabstain._backend import row_chunks
+from lrabstain._checks import as_output, as_threshold, as_weights
+from lrabstain._types import Array, Bools, Floats, Ints
+from lrabstain.chains import Chains, Targets, as_targets
+from lrabstain.comparisons import Comparisons
+from lrabstain.distributions.base import Distribution
+from lrabstain.evaluation.metrics import count_agreements, kendall_tau, matching_truth, weighted_sum
+from lrabstain.evaluation.tradeoff import Tradeoff, as_thresholds
+from lrabstain.relations import threshold
+
+
+class Ranker(BaseEstimator, ABC):
+    """A label ranker that can abstain.
+
+    Attributes
+    ----------
+    n_labels_
+        The number of labels.
+    label_names_
+        The column names of the training ranks, if they were a DataFrame; else None.
+    label_groups_
+        A number for each label, equal where some chain of training comparisons connects two labels.
+        Across groups, P is 1/2 and the ranker abstains.
+    """
+
+    def _features(self, X: Any, reset: bool) -> Any:
+        """Return checked features whose rows can be sliced."""
+        return validate_data(
+            self, X, reset=reset, dtype=np.float64, order="C", ensure_min_samples=int(reset)
+        )
+
+    @abstractmethod
+    def _ranks(self, X: Any) -> Ints:
+        """Predict complete rankings for checked features."""
+
+    @abstractmethod
+    def _pairwise(self, X: Any, out: Floats | None = None) -> Floats:
+        """Predict `P` for checked features."""
+
+    @abstractmethod
+    def _cut(self, P: Floats, q: float) -> Bools:
+        """Turn predicted probabilities into partial orders."""
+
+    def _training_data(
+        self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None
+    ) -> tuple[Any, Targets, Floats]:
+        """Check what `fit` was given, record the labels, and drop the rows that say nothing."""
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        X = self._features(X, reset=True)
+        targets = as_targets(y, X.shape[0], "y")
+        weight = as_weights(sample_weight, (X.shape[0],))
+        if not weight.any():
+            raise ValueError("sample_weight is zero for every row, so there is nothing to learn.")
+        self.n_labels_ = targets.shape[1]
+        self.label_names_ = np.asarray(y.columns, object) if hasattr(y, "columns") else None
+        chains = Chains.of(targets, weight)
+        self.label_groups_ = chains.components(self.n_labels_)
+        kept = np.flatnonzero(chains.orders_a_pair())
+        if len(kept) in (0, len(weight)):
+            return X, targets, weight
+        return take_rows(X, kept), targets[kept], weight[kept]
+
+    def _new_features(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._features(X, reset=False)
+
+    def _truth(self, y: Any, n_rows: int) -> Targets:
+        """Check true ranks, whose columns are matched by name where both sides have names."""
+        if self.label_names_ is not None and hasattr(y, "columns"):
+            if set(y.columns) != set(self.label_names_):
+                raise ValueError(
+                    f"y has the labels {list(y.columns)}, but the ranker was fitted on "
+                    f"{list(self.label_names_)}."
+                )
+            if list(y.columns) != list(self.label_names_):
+                y = y[list(self.label_names_)]
+        return matching_truth(y, (n_rows, self.n_labels_), "the prediction")
+
+    def _unconnected(self) -> Bools | None:
+        groups = self.label_groups_
+        return groups[:, None] != groups if groups.any() else None
+
+    def _masked_pairwise(self, X: Any, out: Floats | None = None) -> Floats:
+        P = self._pairwise(X, out)
+        if (unconnected := self._unconnected()) is not None:
+            np.copyto(P, 0.5, where=unconnected)
+        return P
+
+    def _chunks(self, X: Any) -> list[slice]:
+        """Cut rows so that a chunk's probabilities take about 64 MB."""
+        return row_chunks(X.shape[0], max(self.n_labels_**2 / 8, 16))
+
+    def predict(self, X: Any) -> Ints:
+        """Return a complete ranking per row, as 1-based ranks. This never abstains."""
+        X = self._new_features(X)
+        ranks = as_output(None, (X.shape[0], self.n_labels_), np.int64)
+        for rows in self._chunks(X):
+            ranks[rows] = self._ranks(take_rows(X, rows))
+        return ranks
+
+    def predict_pairwise(self, X: Any, out: Floats | None = None) -> Floats:
+        """Return `P` of shape (n, M, M), computed in chunks; `out` may be a memory map."""
+        X = self._new_features(X)
+        P = as_output(out, (X.shape[0], self.n_labels_, self.n_labels_), np.float64)
+        for rows in self._chunks(X):
+            self._masked_pairwise(take_rows(X, rows), P[rows])
+        return P
+
+    def predict_partial_order(self, X: Any, q: float, out: Bools | None = None) -> Bools:
+        """Return a partial order per row, at the threshold `q`; `out` may be a memory map."""
+        X, q = self._new_features(X), as_threshold(q)
+        relation = as_output(out, (X.shape[0], self.n_labels_, self.n_labels_), np.bool_)
+        for rows in self._chunks(X):
+            relation[rows] = self._cut(self._masked_pairwise(take_rows(X, rows)), q)
+        return relation
+
+    def score(
+        self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the mean Kendall tau of the predicted rankings."""
+        predicted = self.predict(X)
+        return float(kendall_tau(self._truth(y, len(predicted)), predicted, sample_weight))
+
+    def tradeoff(
+        self,
+        X: Any,
+        y: ArrayLike | Comparisons,
+        q: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Tradeoff:
+        """Score `predict_partial_order` at each of the thresholds `q`, predicting only once."""
+        X, thresholds = self._new_features(X), as_thresholds(q)
+        truth, weight = self._truth(y, X.shape[0]), as_weights(sample_weight, (X.shape[0],))
+        counts = np.zeros((len(thresholds), 3))
+        for rows in self._chunks(X):
+            P, part = self._masked_pairwise(take_rows(X, rows)), truth[rows]
+            for total, level in zip(counts, thresholds, strict=True):
+                total += weighted_sum(count_agreements(part, self._cut(P, level)), weight[rows])
+        return Tradeoff(thresholds, counts[:, 0], counts[:, 1], float(counts[0, 2]))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class DistributionRanker(Ranker):
+    """A ranker that predicts one distribution over rankings per row."""
+
+    @abstractmethod
+    def _distribution(self, X: Any) -> Distribution:
+        """Predict a batch of distributions for checked features."""
+
+    def predict_distribution(self, X: Any) -> Distribution:
+        """Return a batch of distributions, one per row.
+
+        Unlike the other predictions, a distribution orders labels across `label_groups_` too.
+        """
+        return self._distribution(self._new_features(X))
+
+    def _ranks(self, X: Any) -> Ints:
+        return self._distribution(X).mode()
+
+    def _pairwise(self, X: Any, out: Floats | None = None) -> Floats:
+        return self._distribution(X).pairwise(out)
+
+    def _cut(self, P: Floats, q: float) -> Bools:
+        return threshold(P, q)
+
+
+def take_rows(X: Any, rows: slice | Array) -> Any:
+    """Select rows of an array, a sparse matrix, a DataFrame or `Comparisons`."""
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def count_rows(X: Any) -> int:
+    """Count the rows of anything that `take_rows` takes, or of a list."""
+    return X.shape[0] if hasattr(X, "shape") else len(X)

@@ -1,0 +1,117 @@
+"""The earlier method: votes of bagged rankers, repaired into a partial order."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_random_state, get_tags, indexable
+from sklearn.utils.validation import validate_data
+
+from lrabstain._checks import as_count
+from lrabstain._types import Bools, Floats, Ints
+from lrabstain.chains import Targets
+from lrabstain.comparisons import Comparisons
+from lrabstain.estimators.base import Ranker, take_rows
+from lrabstain.estimators.neighbors import NeighborsRanker
+from lrabstain.rankings import ranks_by
+from lrabstain.relations import repair, vote_fractions
+
+
+class EnsembleRanker(Ranker):
+    """Bags any ranker and counts its votes, as Cheng et al. (2010) do.
+
+    `predict_pairwise` gives the vote fractions. `predict_partial_order` raises q, row by row, to the
+    smallest threshold without a cycle, and closes the result transitively, so it is not `P > q`.
+
+    Parameters
+    ----------
+    estimator
+        Anything with `fit(X, ranks)` and a `predict(X)` that gives ranks. By default, the mean rank
+        among 10 neighbours.
+    n_estimators
+        The number of bootstrap samples, which are drawn in proportion to the sample weights.
+    random_state
+        Seeds the samples, and the members' own `random_state`.
+    n_jobs
+        Members to fit at once, through joblib.
+
+    Examples
+    --------
+    >>> X, ranks = np.arange(40)[:, None], [[1, 2]] * 20 + [[2, 1]] * 20
+    >>> EnsembleRanker(random_state=0).fit(X, ranks).predict_partial_order([[3]], q=0.9)
+    array([[[False,  True],
+            [False, False]]])
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 10,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _member(self) -> Any:
+        if self.estimator is None:
+            return NeighborsRanker(10, model="mallows", distance="spearman", weights="uniform")
+        return self.estimator
+
+    def _features(self, X: Any, reset: bool) -> Any:
+        # Which values are allowed is for the members to say, and a DataFrame keeps its types.
+        if hasattr(X, "iloc"):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        options = {"dtype": None, "accept_sparse": "csr", "ensure_all_finite": False}
+        return validate_data(
+            self, *indexable(X), reset=reset, ensure_min_samples=int(reset), **options
+        )
+
+    def fit(
+        self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
+    ) -> EnsembleRanker:
+        """Fit the members on bootstrap samples of `X` and its ranks or comparisons `y`."""
+        n_estimators = as_count(self.n_estimators, "n_estimators")
+        X, targets, weight = self._training_data(X, y, sample_weight)
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_estimators)
+        self.estimators_ = Parallel(n_jobs=self.n_jobs)(
+            delayed(_fit_member)(self._member(), X, targets, weight, int(seed)) for seed in seeds
+        )
+        return self
+
+    def _pairwise(self, X: Any, out: Floats | None = None) -> Floats:
+        votes = np.stack([member.predict(X) for member in self.estimators_], axis=1)
+        if out is None:
+            return vote_fractions(votes)
+        out[:] = vote_fractions(votes)
+        return out
+
+    def _ranks(self, X: Any) -> Ints:
+        return ranks_by(-self._pairwise(X).sum(axis=2).round(9))
+
+    def _cut(self, P: Floats, q: float) -> Bools:
+        return repair(P, q)
+
+    def __sklearn_tags__(self) -> Any:
+        tags, member = super().__sklearn_tags__(), self._member()
+        if hasattr(member, "__sklearn_tags__") and not isinstance(member, Pipeline):
+            tags.input_tags = get_tags(member).input_tags
+        return tags
+
+
+def _fit_member(template: Any, X: Any, targets: Targets, weight: Floats, seed: int) -> Any:
+    rng = np.random.default_rng(seed)
+    member = clone(template, safe=False)
+    if hasattr(member, "get_params"):
+        names = [name for name in member.get_params() if name.split("__")[-1] == "random_state"]
+        member.set_params(**{name: int(rng.integers(2**31 - 1)) for name in names})
+    rows = np.sort(rng.choice(len(weight), len(weight), p=weight / weight.sum()))
+    member.fit(take_rows(X, rows), targets[rows])
+    return member

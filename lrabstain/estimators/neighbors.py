@@ -1,0 +1,121 @@
+"""The paper's instance-based rankers."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lrabstain._checks import as_count, as_prior
+from lrabstain._types import Bools, Floats, Ints
+from lrabstain.chains import Chains, Samples
+from lrabstain.comparisons import Comparisons
+from lrabstain.distributions.base import Distribution
+from lrabstain.distributions.distances import DistanceLike, as_distance
+from lrabstain.distributions.mallows import Mallows, require_partial_orders
+from lrabstain.distributions.mallows_fit import fit_centers
+from lrabstain.distributions.marginals.choice import as_tolerance
+from lrabstain.distributions.plackett_luce import PlackettLuce
+from lrabstain.distributions.plackett_luce_fit import fit_scores
+from lrabstain.estimators.base import DistributionRanker
+from lrabstain.estimators.neighbor_search import NeighborIndex
+
+
+class NeighborsRanker(DistributionRanker):
+    """Fits a distribution to the rankings of each row's nearest neighbours.
+
+    Distances between rows are Euclidean, so put the features on one scale first. Of equally distant
+    neighbours, the earlier training rows are taken.
+
+    Parameters
+    ----------
+    n_neighbors
+        How many neighbours to use; all rows, if there are fewer.
+    model
+        `"plackett_luce"` or `"mallows"`.
+    distance
+        The distance between rankings for the Mallows model; see `distance`.
+    weights
+        `"dudani"`, falling linearly from the nearest neighbour to 0 at the farthest, or
+        `"uniform"`. They have mean 1, and multiply the sample weights.
+    prior
+        The positive weight, in rankings, of made-up data that favour no label; as in the
+        distributions' `fit`.
+    tol
+        The largest error to accept in Mallows marginals.
+
+    Examples
+    --------
+    >>> ranker = NeighborsRanker(n_neighbors=2).fit([[0], [1], [8], [9]], [[1, 2]] * 2 + [[2, 1]] * 2)
+    >>> ranker.predict([[0.4], [8.6]])
+    array([[1, 2],
+           [2, 1]])
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 20,
+        model: Literal["plackett_luce", "mallows"] = "plackett_luce",
+        distance: DistanceLike = "kendall",
+        weights: Literal["dudani", "uniform"] = "dudani",
+        prior: float = 0.1,
+        tol: float = 1e-3,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.model = model
+        self.distance = distance
+        self.weights = weights
+        self.prior = prior
+        self.tol = tol
+
+    def fit(
+        self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
+    ) -> NeighborsRanker:
+        """Store the rows of `X` with their ranks or comparisons `y`."""
+        self._check_parameters()
+        X, self._targets, self._weight = self._training_data(X, y, sample_weight)
+        as_distance(self.distance, self.n_labels_)
+        if isinstance(self._targets, np.ndarray):
+            self._targets = self._targets.copy()
+        self._weight = self._weight.copy()
+        self._chains, self._index = Chains.of(self._targets), NeighborIndex(X)
+        return self
+
+    def _check_parameters(self) -> None:
+        as_count(self.n_neighbors, "n_neighbors")
+        as_tolerance(self.tol)
+        if as_prior(self.prior) == 0:
+            raise ValueError("prior must be positive: few neighbours rarely have a finite fit.")
+        if self.model not in ("plackett_luce", "mallows"):
+            raise ValueError(f"model must be 'plackett_luce' or 'mallows', not {self.model!r}.")
+        if self.weights not in ("dudani", "uniform"):
+            raise ValueError(f"weights must be 'dudani' or 'uniform', not {self.weights!r}.")
+
+    def _samples(self, X: Floats) -> Samples:
+        neighbor, distances = self._index.query(X, self.n_neighbors)
+        weight = self._weight[neighbor]
+        if self.weights == "dudani":
+            nearness = distances[:, -1:] - distances
+            # Distances that differ only by rounding are equal.
+            nearness[nearness[:, 0] <= 1e-12 * distances[:, -1]] = 1
+            weight *= nearness / nearness.mean(axis=1, keepdims=True)
+        return Samples(self._targets, self._chains, neighbor, weight)
+
+    def _distribution(self, X: Floats) -> Distribution:
+        samples = self._samples(X)
+        if self.model == "mallows":
+            return Mallows._fit(samples, (len(X),), self.prior, self.distance, self.tol, 0)
+        return PlackettLuce.from_scores(fit_scores(samples, self.prior))
+
+    def _ranks(self, X: Floats) -> Ints:
+        if self.model != "mallows":
+            return super()._ranks(X)
+        centers = fit_centers(self._samples(X), as_distance(self.distance, self.n_labels_))
+        return np.add(centers, 1, dtype=np.int64)
+
+    def _cut(self, P: Floats, q: float) -> Bools:
+        relation = super()._cut(P, q)
+        if self.model == "mallows" and not as_distance(self.distance, self.n_labels_).has_property:
+            require_partial_orders(relation, q)
+        return relation

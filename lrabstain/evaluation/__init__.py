@@ -1,0 +1,1 @@
+"""Metrics, trade-off curves and calibration."""

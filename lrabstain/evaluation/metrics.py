@@ -1,0 +1,200 @@
+"""Scores of predictions against true rankings or comparisons.
+
+Pairs that the truth ties or omits count in no score. A score with nothing to count is NaN.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lrabstain._backend import map_rows, run, run_rows
+from lrabstain._checks import as_matrices, as_weights, probability_rows
+from lrabstain._types import Array, Floats, Shape
+from lrabstain.chains import Targets, as_targets
+from lrabstain.comparisons import Comparisons
+from lrabstain.rankings import as_ranks
+from lrabstain.relations import as_relations
+
+
+def matching_truth(ranks: ArrayLike | Comparisons, shape: Shape, name: str) -> Targets:
+    """Return the truth for predictions whose ranks would have `shape`, with its rows flattened."""
+    if isinstance(ranks, Comparisons):
+        found = (max(len(ranks), math.prod(shape[:-1])), ranks.n_labels)
+        if found == (math.prod(shape[:-1]), shape[-1]):
+            return as_targets(ranks, found[0])
+    else:
+        array = as_ranks(ranks)
+        if (found := array.shape) == shape:  # type: ignore[assignment]
+            return array.reshape(-1, shape[-1])
+    raise ValueError(
+        f"ranks has shape {found}, but {name} is for shape {shape}: they must have the same rows "
+        "and labels."
+    )
+
+
+def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Any:
+    """Divide, with NaN for 0 / 0."""
+    with np.errstate(invalid="ignore"):
+        return np.true_divide(numerator, denominator)
+
+
+def weighted_sum(values: Floats, weight: Floats) -> Any:
+    """Sum over rows, in an order that no BLAS thread count can change."""
+    return np.einsum("r,r...->...", weight, values)
+
+
+def _sums_by_instance(truth: Comparisons, right: Array, wrong: Array) -> Floats:
+    columns = [np.bincount(truth.instance, truth.weight * x, len(truth)) for x in (right, wrong, 1)]
+    return np.column_stack(columns).astype(np.float64)
+
+
+def count_agreements(truth: Targets, relation: Array) -> Floats:
+    """Return each row's concordant, discordant and truly ordered pairs."""
+    if isinstance(truth, Comparisons):
+        right = relation[truth.instance, truth.winner, truth.loser]
+        return _sums_by_instance(truth, right, relation[truth.instance, truth.loser, truth.winner])
+    counts = np.empty((len(truth), 3))
+    run_rows("count_agreements", truth, relation, counts, row_work=truth.shape[1] ** 2)
+    return counts
+
+
+def _agreements(
+    ranks: ArrayLike | Comparisons,
+    relation: ArrayLike,
+    sample_weight: ArrayLike | None,
+    per_row: bool,
+) -> Floats:
+    relation = as_relations(relation)
+    truth = matching_truth(ranks, relation.shape[:-1], "relation")
+    counts = count_agreements(truth, relation.reshape(-1, *relation.shape[-2:]))
+    weight = as_weights(sample_weight, relation.shape[:-2]).ravel()
+    return counts.T.reshape(3, *relation.shape[:-2]) if per_row else weighted_sum(counts, weight)
+
+
+def correctness(
+    ranks: ArrayLike | Comparisons,
+    relation: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    per_row: bool = False,
+) -> Any:
+    """Return (C - D) / (C + D), for C concordant and D discordant predicted pairs.
+
+    Pairs are pooled over the rows, so that a row that abstains entirely does not score as perfect.
+    With `per_row`, return each row's value, which is NaN where it predicts nothing.
+
+    Examples
+    --------
+    >>> float(correctness([1, 2, 3], [[0, 1, 1], [0, 0, 0], [0, 0, 0]]))
+    1.0
+    """
+    concordant, discordant, _ = _agreements(ranks, relation, sample_weight, per_row)
+    return ratio(concordant - discordant, concordant + discordant)
+
+
+def completeness(
+    ranks: ArrayLike | Comparisons,
+    relation: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    per_row: bool = False,
+) -> Any:
+    """Return the share of the truly ordered pairs that `relation` decides, pooled or `per_row`.
+
+    Examples
+    --------
+    >>> round(float(completeness([1, 2, 3], [[0, 1, 1], [0, 0, 0], [0, 0, 0]])), 3)
+    0.667
+    """
+    concordant, discordant, ordered = _agreements(ranks, relation, sample_weight, per_row)
+    return ratio(concordant + discordant, ordered)
+
+
+def kendall_tau(
+    ranks: ArrayLike | Comparisons,
+    predicted: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    per_row: bool = False,
+) -> Any:
+    """Return the mean over rows of (C - D) / (pairs that the truth orders), or each row's value.
+
+    A pair that `predicted` ties or omits is neither concordant nor discordant.
+
+    Examples
+    --------
+    >>> float(kendall_tau([[1, 2, 3], [1, 2, 3]], [[1, 2, 3], [3, 2, 1]]))
+    0.0
+    """
+    predicted = as_ranks(predicted, "predicted")
+    shape, m = predicted.shape[:-1], predicted.shape[-1]
+    truth, guess = matching_truth(ranks, predicted.shape, "predicted"), predicted.reshape(-1, m)
+    weight = as_weights(sample_weight, shape).ravel()
+    if isinstance(truth, Comparisons):
+        winner, loser = guess[truth.instance, truth.winner], guess[truth.instance, truth.loser]
+        counts = _sums_by_instance(truth, winner < loser, loser < winner)
+    else:
+        counts = np.empty((len(truth), 3))
+
+        def fill(rows: slice) -> None:
+            relation = guess[rows, :, None] < guess[rows, None, :]
+            run("count_agreements", truth[rows], relation, counts[rows])
+
+        map_rows(fill, len(truth), 4 * m * m)
+    tau = ratio(counts[:, 0] - counts[:, 1], counts[:, 2])
+    if per_row:
+        return tau.reshape(shape)[()]
+    counted = counts[:, 2] > 0
+    return ratio(weighted_sum(tau[counted], weight[counted]), weight[counted].sum())
+
+
+def decisions(truth: Targets, P: Array, rows: slice) -> tuple[Array, Floats, Floats, Floats]:
+    """List the truly ordered pairs of some rows: row, P the right way and the wrong way, weight."""
+    chunk = probability_rows(P, rows)
+    if isinstance(truth, Comparisons):
+        part = truth[rows]
+        row, winner, loser, weight = part.instance, part.winner, part.loser, part.weight
+    else:
+        row, winner, loser = np.nonzero(truth[rows, :, None] < truth[rows, None, :])  # type: ignore[assignment]
+        weight = np.ones(len(row))
+    return row + np.int64(rows.start), chunk[row, winner, loser], chunk[row, loser, winner], weight
+
+
+def aurc(
+    ranks: ArrayLike | Comparisons, P: ArrayLike, sample_weight: ArrayLike | None = None
+) -> float:
+    """Return the area under the risk-coverage curve; lower is better.
+
+    All pairs are decided, from the most confident to the least, and the error rate among the first
+    k is averaged over k. Equal confidences share their mean error, and P = 1/2 is half an error.
+    A weight counts as that many copies of its row.
+
+    Examples
+    --------
+    >>> round(aurc([[1, 2], [1, 2]], [[[0.5, 0.9], [0.1, 0.5]], [[0.5, 0.4], [0.6, 0.5]]]), 6)
+    0.25
+    """
+    from scipy.special import digamma
+
+    P = as_matrices(P, "P")
+    truth = matching_truth(ranks, P.shape[:-1], "P")
+    row_weight = as_weights(sample_weight, P.shape[:-2]).ravel()
+
+    def listed(rows: slice) -> Floats:
+        row, right, wrong, weight = decisions(truth, P, rows)
+        weight = weight * row_weight[row]
+        error = (np.sign(wrong - right) + 1) / 2
+        return np.array([-np.maximum(right, wrong), weight, weight * error])[:, weight > 0]
+
+    parts = map_rows(listed, len(truth), 16 * P.shape[-1] ** 2)
+    doubt, weight, error = np.concatenate([np.empty((3, 0)), *parts], axis=1)
+    if not len(doubt):
+        return math.nan
+    order = np.argsort(doubt)
+    firsts = np.flatnonzero(np.diff(doubt[order], prepend=-2))
+    size, errors = (np.add.reduceat(values[order], firsts) for values in (weight, error))
+    seen, erred = np.cumsum(np.r_[0, size]), np.cumsum(np.r_[0, errors[:-1]])
+    # Within a level the errors grow linearly, so its risks sum to a difference of harmonic numbers.
+    harmonic = np.diff(digamma(seen + 1))
+    return float((errors + (erred - errors / size * seen[:-1]) * harmonic).sum() / seen[-1])
