@@ -163,6 +163,14 @@ int lr_nearest_neighbors(int64_t b, int64_t d, int64_t s, int64_t n, int64_t k,
                          const double *upper, const double *queries, uint32_t *neighbor,
                          double *squared);
 
+/* ---- PROM: (higher, tie, lower) = softmax(a d, t - b d^2, -a d), with a >= 0 ---- */
+
+/* Set loss[n] to minus the log probability of the pairs of ranks[n][m], where d is a difference of
+ * the degrees z[n][m], and gradient[n][m] and t_slope[n] to its derivatives in z and in t. Equal
+ * ranks are a tie, and a pair with a NaN is left out. */
+int lr_prom_pairs(int64_t n, int64_t m, const double *z, const double *ranks, double a, double b,
+                  double t, double *loss, double *gradient, double *t_slope);
+
 /* ---- Evaluation: pairs that the true ranks[n][m] tie or omit (NaN) are not counted ---- */
 
 /* Set counts[n][3] to the concordant pairs of relation[n][m][m], its discordant pairs, and the

@@ -58,6 +58,9 @@ KERNELS = {
     "cost_chain": (
         "weights f8[m,m], sweeps u4, measure u4 -> seed u8[n], order u4[n,m], ahead f8[n,t,t]"
     ),
+    "prom_pairs": (
+        "z f8[n,m], ranks f8[n,m], a f8, b f8, t f8 -> loss f8[n], gradient f8[n,m], t_slope f8[n]"
+    ),
     "count_agreements": "ranks f8[n,m], relation b1[n,m,m] -> counts f8[n,3]",
     "count_by_threshold": (
         "ranks f8[n,m], P f8[n,m,m], row_weight f8[n], bounds f8[k], first_bin u4[g]"

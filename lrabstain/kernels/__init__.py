@@ -13,6 +13,7 @@ from lrabstain.kernels.markov import cost_chain
 from lrabstain.kernels.metrics import count_agreements, count_by_threshold
 from lrabstain.kernels.neighbors import nearest_neighbors
 from lrabstain.kernels.plackett_luce import plackett_luce_pairwise, plackett_luce_partial_order
+from lrabstain.kernels.prom import prom_pairs
 from lrabstain.kernels.rankings import places, vote_fractions
 from lrabstain.kernels.relations import (
     find_cycle,
@@ -42,6 +43,7 @@ __all__ = [
     "plackett_luce_derivatives",
     "plackett_luce_pairwise",
     "plackett_luce_partial_order",
+    "prom_pairs",
     "subset_flows",
     "subset_layer",
     "table_pairwise",

@@ -1,0 +1,172 @@
+"""The six usual measures of label distributions, and the usual rule for marking labels.
+
+A label distribution says how much each label describes an instance, and sums to 1. Each measure
+takes true and predicted distributions of one shape (..., M), and returns the mean over the rows,
+weighted by `sample_weight`; or with `per_row`, each row's value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lrabstain._checks import as_number, as_vectors, as_weights, locate, refuse
+from lrabstain._types import Floats, Ints
+from lrabstain.evaluation.metrics import ratio, weighted_sum
+from lrabstain.rankings import places
+
+# Published distributions are often rounded to two or three decimals.
+_SUM_TOLERANCE = 0.025
+# So that rounding does not decide whether 0.35 + 0.15 covers a half.
+_MASS_TOLERANCE = 1e-12
+
+
+def as_distributions(values: ArrayLike, name: str) -> Floats:
+    """Return checked label distributions, rescaled to undo rounding in their sums."""
+    array = as_vectors(values, name)
+    rule = "a description degree is finite and not negative."
+    refuse(name, array, ~((array >= 0) & (array < np.inf)), rule)
+    total = np.asarray(array.sum(axis=-1))
+    if (bad := np.abs(total - 1) > _SUM_TOLERANCE).any():
+        raise ValueError(
+            f"{locate(name, bad)} sums to {total[bad][0]:g}, but a label distribution sums to 1. "
+            "Divide each row by its sum."
+        )
+    return array / total[..., None]
+
+
+def marks_from_distributions(distributions: ArrayLike, mass: float = 0.5) -> Ints:
+    """Mark with 1 the fewest labels that together cover `mass`; of equal degrees, the first.
+
+    Examples
+    --------
+    >>> marks_from_distributions([[0.1, 0.4, 0.3, 0.2], [0.7, 0.1, 0.1, 0.1]])
+    array([[0, 1, 1, 0],
+           [1, 0, 0, 0]])
+    """
+    z, mass = as_distributions(distributions, "distributions"), as_number(mass, "mass")
+    if not 0 < mass <= 1:
+        raise ValueError(f"mass must lie in (0, 1], not {mass}.")
+    covered = np.sort(z)[..., ::-1].cumsum(axis=-1)
+    last = (covered < mass - _MASS_TOLERANCE).sum(axis=-1, keepdims=True)
+    return (places(-z)[0] <= last).astype(np.int64)
+
+
+def _mean(
+    measure: Callable[[Floats, Floats], Floats],
+    true: ArrayLike,
+    predicted: ArrayLike,
+    sample_weight: ArrayLike | None,
+    per_row: bool,
+) -> Any:
+    true, predicted = as_distributions(true, "true"), as_distributions(predicted, "predicted")
+    if true.shape != predicted.shape:
+        raise ValueError(
+            f"true has shape {true.shape}, but predicted has shape {predicted.shape}: they must "
+            "have the same rows and labels."
+        )
+    values, weight = measure(true, predicted), as_weights(sample_weight, true.shape[:-1])
+    # A row without weight must not count, even where its divergence is infinite.
+    counted = np.where(weight > 0, values, 0)
+    return values if per_row else ratio(weighted_sum(counted.ravel(), weight.ravel()), weight.sum())
+
+
+def _relative_gaps(true: Floats, predicted: Floats) -> Floats:
+    total = true + predicted
+    return np.abs(true - predicted) / np.where(total > 0, total, 1)
+
+
+def kl_divergence(
+    true: ArrayLike,
+    predicted: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    per_row: bool = False,
+) -> Any:
+    """Return the Kullback-Leibler divergence, `sum(true * log(true / predicted))`.
+
+    It is infinite where a label with a true degree is predicted to have none.
+
+    Examples
+    --------
+    >>> round(float(kl_divergence([1.0, 0.0], [0.5, 0.5])), 4)
+    0.6931
+    """
+    from scipy.special import rel_entr
+
+    def measure(p: Floats, q: Floats) -> Floats:
+        return rel_entr(p, q).sum(axis=-1)
+
+    return _mean(measure, true, predicted, sample_weight, per_row)
+
+
+def chebyshev_distance(
+    true: ArrayLike,
+    predicted: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    per_row: bool = False,
+) -> Any:
+    """Return the largest difference in any label's degree."""
+
+    def measure(p: Floats, q: Floats) -> Floats:
+        return np.abs(p - q).max(axis=-1)
+
+    return _mean(measure, true, predicted, sample_weight, per_row)
+
+
+def clark_distance(
+    true: ArrayLike,
+    predicted: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    per_row: bool = False,
+) -> Any:
+    """Return the Euclidean norm of `(true - predicted) / (true + predicted)`, with 0 / 0 as 0."""
+
+    def measure(p: Floats, q: Floats) -> Floats:
+        return np.linalg.norm(_relative_gaps(p, q), axis=-1)
+
+    return _mean(measure, true, predicted, sample_weight, per_row)
+
+
+def canberra_distance(
+    true: ArrayLike,
+    predicted: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    per_row: bool = False,
+) -> Any:
+    """Return the sum of `|true - predicted| / (true + predicted)`, with 0 / 0 as 0."""
+
+    def measure(p: Floats, q: Floats) -> Floats:
+        return _relative_gaps(p, q).sum(axis=-1)
+
+    return _mean(measure, true, predicted, sample_weight, per_row)
+
+
+def cosine_similarity(
+    true: ArrayLike,
+    predicted: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    per_row: bool = False,
+) -> Any:
+    """Return the cosine of the angle between the distributions; larger is better."""
+
+    def measure(p: Floats, q: Floats) -> Floats:
+        return np.vecdot(p, q) / np.sqrt(np.vecdot(p, p) * np.vecdot(q, q))
+
+    return _mean(measure, true, predicted, sample_weight, per_row)
+
+
+def intersection_similarity(
+    true: ArrayLike,
+    predicted: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    per_row: bool = False,
+) -> Any:
+    """Return the mass that the distributions share; larger is better."""
+
+    def measure(p: Floats, q: Floats) -> Floats:
+        return np.minimum(p, q).sum(axis=-1)
+
+    return _mean(measure, true, predicted, sample_weight, per_row)
