@@ -8,8 +8,8 @@ HOT void count_agreements(int64_t n, int64_t m, const double *ranks, const uint8
         for (int64_t i = 0; i < m; i++, relation += m) {
             double own = ranks[i];
             for (int64_t j = 0; j < m; j++) {
-                concordant += relation[j] & (own < ranks[j]);
-                discordant += relation[j] & (own > ranks[j]);
+                concordant += (relation[j] != 0) & (own < ranks[j]);
+                discordant += (relation[j] != 0) & (own > ranks[j]);
                 ordered += own < ranks[j];
             }
         }

@@ -2,6 +2,7 @@
 #include "machine.h"
 
 #define EACH_BYTE UINT64_C(0x0101010101010101)
+#define LOW_SEVEN UINT64_C(0x7F7F7F7F7F7F7F7F)
 #define WARSHALL_LABELS 32
 #define WORDS(m) (((m) + 63) / 64)
 
@@ -11,8 +12,11 @@ INLINED void pack_row(int64_t m, const uint8_t *restrict row, uint64_t *restrict
     for (int64_t w = 0; w < WORDS(m); w++, row += 64) {
         int64_t count = MIN(64, m - 64 * w);
         uint64_t word = 0;
-        for (int64_t b = 0; b < count - 7; b += 8)
-            word |= ((load_bytes(row + b) & EACH_BYTE) * UINT64_C(0x0102040810204080) >> 56) << b;
+        for (int64_t b = 0; b < count - 7; b += 8) {
+            uint64_t raw = load_bytes(row + b);
+            uint64_t flags = (raw | ((raw & LOW_SEVEN) + LOW_SEVEN)) >> 7 & EACH_BYTE;
+            word |= (flags * UINT64_C(0x0102040810204080) >> 56) << b;
+        }
         for (int64_t b = count & ~7; b < count; b++) word |= (uint64_t)(row[b] != 0) << b;
         bits[w] = word;
         if (count < 64) break;
@@ -24,7 +28,7 @@ INLINED void unpack(int64_t m, const uint64_t *restrict bits, uint8_t *restrict 
         for (int64_t b = 0; b < m - 7; b += 8) {
             uint64_t byte = bits[b >> 6] >> (b & 63) & 255;
             uint64_t spread = byte * EACH_BYTE & UINT64_C(0x8040201008040201);
-            store_bytes(relation + b, (spread + UINT64_C(0x7F7F7F7F7F7F7F7F)) >> 7 & EACH_BYTE);
+            store_bytes(relation + b, (spread + LOW_SEVEN) >> 7 & EACH_BYTE);
         }
         for (int64_t b = m & ~7; b < m; b++) relation[b] = (bits[b >> 6] & bit(b)) != 0;
     }

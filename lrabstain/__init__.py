@@ -3,13 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lrabstain._backend import backend, get_num_threads, set_num_threads, use_backend
+from lrabstain._backend import backend, get_include, get_num_threads, set_num_threads, use_backend
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.distances import CostDistance, distance
 from lrabstain.distributions.mallows import Mallows
 from lrabstain.distributions.marginals.choice import Marginals, mallows_marginals
 from lrabstain.distributions.plackett_luce import PlackettLuce
 from lrabstain.distributions.witness import Witness, transposition_witness
+from lrabstain.evaluation.calibration import (
+    CalibrationWarning,
+    calibrate_threshold,
+    threshold_for_completeness,
+)
 from lrabstain.evaluation.metrics import aurc, completeness, correctness, kendall_tau
 from lrabstain.evaluation.tradeoff import Tradeoff, tradeoff_curve
 from lrabstain.rankings import orders_from_ranks, ranks_from_orders
@@ -31,6 +36,9 @@ __version__ = "0.1.0"
 # These load on first use, so that `import lrabstain` loads NumPy alone.
 _LAZY_MODULES = ("datasets", "kernels", "plots")
 _LAZY_NAMES = {
+    "CalibratedRanker": "estimators.calibrated",
+    "neg_aurc_scorer": "estimators.scorers",
+    "tau_scorer": "estimators.scorers",
     "EnsembleRanker": "estimators.ensemble",
     "LEPROM": "estimators.leprom",
     "LabelRanker": "estimators.stack",
@@ -41,8 +49,14 @@ _LAZY_NAMES = {
 }
 
 if TYPE_CHECKING:
+    from lrabstain.distributions.prom import PROM
+    from lrabstain.estimators.calibrated import CalibratedRanker
     from lrabstain.estimators.ensemble import EnsembleRanker
+    from lrabstain.estimators.leprom import LEPROM
+    from lrabstain.estimators.linear import LinearRanker
     from lrabstain.estimators.neighbors import NeighborsRanker
+    from lrabstain.estimators.scorers import neg_aurc_scorer, tau_scorer
+    from lrabstain.estimators.stack import LabelRanker
     from lrabstain.estimators.validation import cross_tradeoff
 else:
 
@@ -58,9 +72,15 @@ else:
 
 
 __all__ = [
+    "LEPROM",
+    "PROM",
+    "CalibratedRanker",
+    "CalibrationWarning",
     "Comparisons",
     "CostDistance",
     "EnsembleRanker",
+    "LabelRanker",
+    "LinearRanker",
     "Mallows",
     "Marginals",
     "NeighborsRanker",
@@ -69,23 +89,28 @@ __all__ = [
     "Witness",
     "aurc",
     "backend",
+    "calibrate_threshold",
     "completeness",
     "correctness",
     "cross_tradeoff",
     "distance",
     "find_cycle",
+    "get_include",
     "get_num_threads",
     "has_cycle",
     "is_partial_order",
     "kendall_tau",
     "mallows_marginals",
     "min_feasible_threshold",
+    "neg_aurc_scorer",
     "orders_from_ranks",
     "rank_intervals",
     "ranks_from_orders",
     "repair",
     "set_num_threads",
+    "tau_scorer",
     "threshold",
+    "threshold_for_completeness",
     "tradeoff_curve",
     "transitive_closure",
     "transitive_reduction",

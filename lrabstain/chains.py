@@ -182,7 +182,7 @@ class Samples(NamedTuple):
     def of(
         cls, ranks: ArrayLike | Comparisons, sample_weight: ArrayLike | None
     ) -> tuple[Samples, tuple[int, ...]]:
-        """Check what a `fit` was given; also return the batch shape, the axes before the last two."""
+        """Check what a `fit` was given; also return the shape of the batch of fits."""
         if isinstance(ranks, Comparisons):
             weight = None if sample_weight is None else as_weights(sample_weight, (len(ranks),))
             pooled = _pooled(ranks, weight)
@@ -206,7 +206,7 @@ class Samples(NamedTuple):
 
 
 def _pooled(comparisons: Comparisons, sample_weight: Floats | None) -> Chains:
-    """Treat all comparisons as one instance's, and merge repeats where a table of pairs is small."""
+    """Treat all comparisons as one instance's, and merge repeats if there are few pairs."""
     m, winner, loser = comparisons.n_labels, comparisons.winner, comparisons.loser
     weight = comparisons.weight
     if sample_weight is not None:

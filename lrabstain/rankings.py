@@ -45,7 +45,7 @@ def as_ranks(ranks: ArrayLike, name: str = "ranks", n_labels: int | None = None)
 
 
 def places(keys: Floats) -> tuple[Indices, Bools]:
-    """Give labels 0-based places by rising key, ties by label; say which rows have no tie or NaN."""
+    """Give labels 0-based places by rising key, ties by label; and say which rows are strict."""
     m = keys.shape[-1]
     rows = np.ascontiguousarray(keys).reshape(-1, m)
     if m <= _COUNTING_LABELS:

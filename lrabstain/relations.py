@@ -53,7 +53,7 @@ def _diagonals(rows: Array) -> Array:
 
 def _is_transposed(array: Array) -> bool:
     """Whether the converse relation, and not this one, is contiguous, as in a DataFrame."""
-    return array.ndim == 2 and array.flags.f_contiguous and not array.flags.c_contiguous
+    return array.ndim == 2 and array.dtype.kind == "b" and bool(array.flags.fnc)
 
 
 def threshold(P: ArrayLike, q: float, out: Bools | None = None) -> Bools:
@@ -127,7 +127,7 @@ def transitive_closure(relation: ArrayLike, out: Bools | None = None) -> Bools:
     True
     """
     relation = as_matrices(relation, "relation")
-    if out is None and relation.dtype.kind == "b" and _is_transposed(relation):
+    if out is None and _is_transposed(relation):
         return transitive_closure(relation.T).T
     closed = as_output(out, relation.shape, np.bool_)
     rows = _rows(as_relations(relation))
@@ -156,7 +156,7 @@ def transitive_reduction(relation: ArrayLike) -> Bools:
     False
     """
     relation = as_matrices(relation, "relation")
-    flip = relation.dtype.kind == "b" and _is_transposed(relation)
+    flip = _is_transposed(relation)
     rows = _rows(as_relations(relation.T if flip else relation))
     reduced, acyclic = allocate(rows.shape, np.bool_), np.empty(len(rows), np.bool_)
     run_rows("transitive_reduction", rows, reduced, acyclic, row_work=rows.shape[1] ** 2)

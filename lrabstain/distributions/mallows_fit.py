@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from lrabstain._backend import map_rows, run
+from lrabstain._backend import map_rows, require_memory, run
 from lrabstain._types import Array, Bools, Floats, Indices, Ints
 from lrabstain.chains import Chains, Samples, count_wins
 from lrabstain.comparisons import Comparisons
@@ -27,6 +27,8 @@ class _Data:
 
     def __init__(self, samples: Samples) -> None:
         self.samples, self.m = samples, samples.n_labels
+        purpose = f"A Mallows fit to {self.m:,} labels"
+        require_memory(56 * self.m**2, purpose, "Plackett-Luce needs memory only for the data.")
         chains = samples.chains
         # How many labels a ranking of all labels lists strictly before the tie for last, else 0.
         self.top = np.zeros(chains.n_instances, np.int64)

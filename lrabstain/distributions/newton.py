@@ -26,9 +26,13 @@ class Slope(NamedTuple):
     curvature: Floats
 
 
-def with_ridge(diagonal: Floats) -> Floats:
-    """Make a diagonal dominant: adding a constant to all scores changes nothing."""
-    return diagonal * (1 + 1e-13) + 1e-100
+def ridge(diagonal: Floats, gradient: Floats) -> Floats:
+    """Return what to add to a Hessian's diagonal, which leaves the maximum where it is.
+
+    The Hessian is singular, since a constant added to all scores changes nothing, and nearly zero
+    far from the maximum, where the gradient's share bounds the step.
+    """
+    return 1e-13 * diagonal + 1e-6 * np.abs(gradient) + 1e-100
 
 
 def dense_slope(gradient: Floats, hessian: Floats) -> Slope:
@@ -36,7 +40,8 @@ def dense_slope(gradient: Floats, hessian: Floats) -> Slope:
     n, m = gradient.shape
     diagonal = hessian.reshape(n, m * m)[:, :: m + 1]
     diagonal[:] = 0
-    diagonal[:] = with_ridge(-np.einsum("rij->ri", hessian))
+    totals = -np.einsum("rij->ri", hessian)
+    diagonal[:] = totals + ridge(totals, gradient)
     step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
     return Slope(gradient, step, np.einsum("ri->r", diagonal))
 

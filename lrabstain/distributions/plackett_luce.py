@@ -141,7 +141,7 @@ class PlackettLuce(Distribution):
 
     @classmethod
     def from_pairwise(cls, P: ArrayLike, floor: float = 1e-9) -> PlackettLuce:
-        """Find the distributions whose marginals are nearest to `P`, in Kullback-Leibler divergence.
+        """Find the distributions whose marginals are nearest to `P` in relative entropy.
 
         This turns any model's pairwise probabilities, of shape (..., M, M), into ones that give a
         partial order at every threshold. Probabilities below `floor` are raised to it, which keeps

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from lrabstain._backend import map_rows, run
+from lrabstain._backend import map_rows, require_memory, run
 from lrabstain._types import Floats, Ints
 from lrabstain.chains import Chains, Members, Samples
 from lrabstain.comparisons import Comparisons
-from lrabstain.distributions.newton import Slope, dense_slope, maximize, settled, with_ridge
+from lrabstain.distributions.newton import Slope, dense_slope, maximize, ridge, settled
 
 # exp(-700) is the last round power that keeps all its digits.
 WIDEST_SPAN = 700.0
@@ -19,6 +19,7 @@ _DENSE_LABELS = 200
 def fit_scores(samples: Samples, prior: float) -> Floats:
     """Return each fit's posterior mode, as log weights."""
     m, chains = samples.n_labels, samples.chains
+    require_memory(400 * m, f"A fit to {m:,} labels", "Leave out the labels that are never used.")
     if prior > 0:
         # The prior is one more instance, whose comparisons are with one more label.
         labels, phantom = np.arange(m), np.full(m, m)
@@ -84,12 +85,12 @@ def _conjugate_slope(
 
     gradient, diagonal, _ = derivatives(np.zeros(m))
     diagonal = np.abs(diagonal)
-    ridge = with_ridge(diagonal) - diagonal
-    scale = (diagonal + ridge) ** -0.5
+    added = ridge(diagonal, gradient)
+    scale = (diagonal + added) ** -0.5
 
     def scaled_hessian(direction: Floats) -> Floats:
         direction = direction * scale
-        return (derivatives(direction)[2] + ridge * direction) * scale
+        return (derivatives(direction)[2] + added * direction) * scale
 
     system = LinearOperator((m, m), scaled_hessian, dtype=np.float64)
     noise = 1e-13 * float(np.sqrt(diagonal.sum()))

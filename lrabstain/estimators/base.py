@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lrabstain._backend import row_chunks
@@ -16,6 +18,7 @@ from lrabstain._types import Array, Bools, Floats, Ints
 from lrabstain.chains import Chains, Targets, as_targets
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.base import Distribution
+from lrabstain.evaluation.calibration import covering_threshold
 from lrabstain.evaluation.metrics import count_agreements, kendall_tau, matching_truth, weighted_sum
 from lrabstain.evaluation.tradeoff import Tradeoff, as_thresholds
 from lrabstain.relations import threshold
@@ -121,9 +124,38 @@ class Ranker(BaseEstimator, ABC):
             self._masked_pairwise(take_rows(X, rows), P[rows])
         return P
 
-    def predict_partial_order(self, X: Any, q: float, out: Bools | None = None) -> Bools:
-        """Return a partial order per row, at the threshold `q`; `out` may be a memory map."""
-        X, q = self._new_features(X), as_threshold(q)
+    def _own_threshold(self) -> float:
+        raise TypeError("Give a threshold q or a completeness, or let `CalibratedRanker` choose q.")
+
+    def predict_partial_order(
+        self,
+        X: Any,
+        q: float | None = None,
+        out: Bools | None = None,
+        *,
+        completeness: float | None = None,
+    ) -> Bools:
+        """Return a partial order per row, of shape (n, M, M), computed in chunks.
+
+        Parameters
+        ----------
+        q
+            The threshold, in [0.5, 1].
+        out
+            Where to write the result; it may be a memory map.
+        completeness
+            In place of q: take the highest threshold that decides this share of the pairs in all
+            of `X`, whose probabilities must then fit in memory.
+        """
+        if completeness is not None:
+            if q is not None:
+                raise ValueError("Give q or completeness, not both: either one fixes the other.")
+            P = self.predict_pairwise(X)
+            relation = as_output(out, P.shape, np.bool_)
+            relation[:] = self._cut(P, covering_threshold(None, P, completeness, self._cut))
+            return relation
+        X = self._new_features(X)
+        q = self._own_threshold() if q is None else as_threshold(q)
         relation = as_output(out, (X.shape[0], self.n_labels_, self.n_labels_), np.bool_)
         for rows in self._chunks(X):
             relation[rows] = self._cut(self._masked_pairwise(take_rows(X, rows)), q)
@@ -181,6 +213,29 @@ class DistributionRanker(Ranker):
 
     def _cut(self, P: Floats, q: float) -> Bools:
         return threshold(P, q)
+
+
+class MetaRanker(Ranker):
+    """A ranker that hands its features on to others."""
+
+    @abstractmethod
+    def _member(self) -> Any:
+        """Return the unfitted ranker inside."""
+
+    def _features(self, X: Any, reset: bool) -> Any:
+        # Which values are allowed is for the members to say, and a DataFrame keeps its types.
+        if hasattr(X, "iloc"):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        options = {"dtype": None, "accept_sparse": "csr", "ensure_all_finite": False}
+        return validate_data(
+            self, *indexable(X), reset=reset, ensure_min_samples=int(reset), **options
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags, member = super().__sklearn_tags__(), self._member()
+        if hasattr(member, "__sklearn_tags__") and not isinstance(member, Pipeline):
+            tags.input_tags = get_tags(member).input_tags
+        return tags
 
 
 def take_rows(X: Any, rows: slice | Array) -> Any:

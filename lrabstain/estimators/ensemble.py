@@ -8,25 +8,23 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils import check_random_state, get_tags, indexable
-from sklearn.utils.validation import validate_data
+from sklearn.utils import check_random_state
 
 from lrabstain._checks import as_count
 from lrabstain._types import Bools, Floats, Ints
 from lrabstain.chains import Targets
 from lrabstain.comparisons import Comparisons
-from lrabstain.estimators.base import Ranker, take_rows
+from lrabstain.estimators.base import MetaRanker, take_rows
 from lrabstain.estimators.neighbors import NeighborsRanker
 from lrabstain.rankings import ranks_by
 from lrabstain.relations import repair, vote_fractions
 
 
-class EnsembleRanker(Ranker):
+class EnsembleRanker(MetaRanker):
     """Bags any ranker and counts its votes, as Cheng et al. (2010) do.
 
-    `predict_pairwise` gives the vote fractions. `predict_partial_order` raises q, row by row, to the
-    smallest threshold without a cycle, and closes the result transitively, so it is not `P > q`.
+    `predict_pairwise` gives the vote fractions. `predict_partial_order` raises q, row by row, to
+    the smallest threshold without a cycle and closes the result transitively: it is not `P > q`.
 
     Parameters
     ----------
@@ -65,15 +63,6 @@ class EnsembleRanker(Ranker):
             return NeighborsRanker(10, model="mallows", distance="spearman", weights="uniform")
         return self.estimator
 
-    def _features(self, X: Any, reset: bool) -> Any:
-        # Which values are allowed is for the members to say, and a DataFrame keeps its types.
-        if hasattr(X, "iloc"):
-            return validate_data(self, X, reset=reset, skip_check_array=True)
-        options = {"dtype": None, "accept_sparse": "csr", "ensure_all_finite": False}
-        return validate_data(
-            self, *indexable(X), reset=reset, ensure_min_samples=int(reset), **options
-        )
-
     def fit(
         self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
     ) -> EnsembleRanker:
@@ -98,12 +87,6 @@ class EnsembleRanker(Ranker):
 
     def _cut(self, P: Floats, q: float) -> Bools:
         return repair(P, q)
-
-    def __sklearn_tags__(self) -> Any:
-        tags, member = super().__sklearn_tags__(), self._member()
-        if hasattr(member, "__sklearn_tags__") and not isinstance(member, Pipeline):
-            tags.input_tags = get_tags(member).input_tags
-        return tags
 
 
 def _fit_member(template: Any, X: Any, targets: Targets, weight: Floats, seed: int) -> Any:

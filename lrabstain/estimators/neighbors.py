@@ -47,8 +47,8 @@ class NeighborsRanker(DistributionRanker):
 
     Examples
     --------
-    >>> ranker = NeighborsRanker(n_neighbors=2).fit([[0], [1], [8], [9]], [[1, 2]] * 2 + [[2, 1]] * 2)
-    >>> ranker.predict([[0.4], [8.6]])
+    >>> X, ranks = [[0], [1], [8], [9]], [[1, 2], [1, 2], [2, 1], [2, 1]]
+    >>> NeighborsRanker(n_neighbors=2).fit(X, ranks).predict([[0.4], [8.6]])
     array([[1, 2],
            [2, 1]])
     """

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lrabstain._backend import map_rows, run, run_rows
+from lrabstain._backend import map_rows, require_memory, run, run_rows
 from lrabstain._checks import as_matrices, as_weights, probability_rows
 from lrabstain._types import Array, Floats, Shape
 from lrabstain.chains import Targets, as_targets
@@ -180,6 +180,9 @@ def aurc(
     P = as_matrices(P, "P")
     truth = matching_truth(ranks, P.shape[:-1], "P")
     row_weight = as_weights(sample_weight, P.shape[:-2]).ravel()
+
+    pairs = len(truth.winner) if isinstance(truth, Comparisons) else P.size / 2
+    require_memory(96 * pairs, "Sorting all pairs", "`tradeoff_curve` needs no memory.")
 
     def listed(rows: slice) -> Floats:
         row, right, wrong, weight = decisions(truth, P, rows)

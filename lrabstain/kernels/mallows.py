@@ -8,7 +8,7 @@ from lrabstain.kernels._jit import kernel
 
 @kernel
 def kendall_gaps(decay: Floats, ahead: Floats) -> None:
-    """Set `ahead[r, d]` to the chance that labels d apart keep their order; decay is exp(-theta)."""
+    """Set `ahead[r, d]` to the chance that labels d apart keep their order, from exp(-theta)."""
     n, m = ahead.shape
     for r in range(n):
         power, bracket, brackets, chance = 1.0, 1.0, 0.0, 0.5

@@ -8,6 +8,7 @@ from lrabstain.kernels._machine import load_bytes, lowest_bit, store_bytes
 
 ONE = np.uint64(1)
 EACH_BYTE = np.uint64(0x0101010101010101)
+LOW_SEVEN = np.uint64(0x7F7F7F7F7F7F7F7F)
 WARSHALL_LABELS = 32
 
 
@@ -23,7 +24,9 @@ def _pack_row(relation: Bools, r: int, v: int, bits: Words) -> None:
         start, count = (r * m + v) * m + 64 * w, min(64, m - 64 * w)
         word = np.uint64(0)
         for b in range(0, count - 7, 8):
-            flags = load_bytes(relation, start + b) & EACH_BYTE
+            # NumPy takes any byte but 0 for true.
+            raw = load_bytes(relation, start + b)
+            flags = (raw | (raw & LOW_SEVEN) + LOW_SEVEN) >> np.uint64(7) & EACH_BYTE
             word |= (flags * np.uint64(0x0102040810204080) >> np.uint64(56)) << np.uint64(b)
         for b in range(count & ~7, count):
             word |= np.uint64(relation[r, v, np.uint64(64 * w + b)]) << np.uint64(b)
@@ -37,7 +40,7 @@ def _unpack(bits: Words, relation: Bools, r: int) -> None:
         for b in range(0, m - 7, 8):
             byte = bits[v, np.uint64(b >> 6)] >> np.uint64(b & 63) & np.uint64(255)
             spread = byte * EACH_BYTE & np.uint64(0x8040201008040201)
-            flags = spread + np.uint64(0x7F7F7F7F7F7F7F7F) >> np.uint64(7) & EACH_BYTE
+            flags = spread + LOW_SEVEN >> np.uint64(7) & EACH_BYTE
             store_bytes(relation, (r * m + v) * m + b, flags)
         for b in range(m & ~7, m):
             relation[r, v, np.uint64(b)] = bits[v, np.uint64(b >> 6)] & _bit(b) != 0

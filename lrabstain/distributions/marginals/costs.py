@@ -89,7 +89,7 @@ class CostSolver(Solver):
         return np.r_[np.cumsum(by_shift[:0:-1])[::-1], 0]
 
     def _recursion(self, theta: float, tol: float) -> tuple[Recursion, Estimate] | None:
-        """Run the recursion, in the band that `theta` needs, unless none within `tol` is affordable."""
+        """Run the recursion in the band that `theta` needs, if one within `tol` is affordable."""
         m, factors = self.n_labels, self._factors(theta)
         if m <= MOST_LABELS:
             return Recursion(factors, m), Estimate(None, "subset recursion")

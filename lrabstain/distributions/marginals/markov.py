@@ -105,7 +105,9 @@ class MarkovChain(Solver):
         ahead[:] = 0
         upper = np.triu_indices(m, 1)
         # With fewer draws than this, an inversion of chance tol could go unseen, with no variance.
-        measured, wanted = 0, max(math.ceil(min(4 / tol, 1e18) / n), 8)
+        fewest = min(4 / tol, 1e18) / n
+        # A short pilot first, so that a hopeless tolerance is refused at once.
+        measured, wanted = 0, max(math.ceil(min(fewest, 4000 / n)), 8)
         while True:
             if n * wanted * (every * walkers.sweep_work + m * m) > _MOST_WORK:
                 raise RuntimeError(
@@ -117,15 +119,14 @@ class MarkovChain(Solver):
             measured = wanted
             chances = ahead[:, upper[0], upper[1]] / (measured * walkers.chains_per_tally)
             error = float(chances.std(axis=0, ddof=1).max()) / math.sqrt(_TALLIES)
-            error = max(error, 1 / (n * measured))
-            if error <= tol:
+            if error <= tol and measured >= fewest:
                 break
-            wanted = math.ceil(measured * max(0.9 * (error / tol) ** 2, 1.1))
-        if not _starts_agree(chances, 7, margin=2 * error):
+            wanted = math.ceil(max(measured * max(0.9 * min(error / tol, 1e9) ** 2, 1.1), fewest))
+        if not _starts_agree(chances, 7, margin=2 * error + 1 / (n * measured)):
             raise self._unmixed(theta)
         behind = np.zeros((m, m))
         behind[upper] = 1 - chances.mean(axis=0)
-        return Estimate(behind, _METHOD, error, noisy=True)
+        return Estimate(behind, _METHOD, max(error, 1 / (n * measured)), noisy=True)
 
     def sample(self, theta: float, n: int, rng: np.random.Generator) -> Indices:
         # One chain per draw, each run for as long as it took the two starts to agree twice over.
@@ -199,7 +200,7 @@ class MarkovChain(Solver):
 def _starts_agree(traits: Floats, limit: float, margin: float = 0.0) -> bool:
     """Compare even and odd rows: are all their means within `limit` standard errors?"""
     even, odd = traits[::2], traits[1::2]
-    # The steadier half sets the scale, so that a few stuck chains cannot hide in their own variance.
+    # The steadier half sets the scale, so that stuck chains cannot hide in their own variance.
     error = np.sqrt(2 * np.minimum(even.var(axis=0, ddof=1), odd.var(axis=0, ddof=1)) / len(odd))
     rounding = 1e-12 * np.abs(even.mean(axis=0))
     return bool(

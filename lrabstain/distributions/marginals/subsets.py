@@ -66,7 +66,7 @@ class Recursion:
         self.log_total = math.log(self._finish[0][0]) + doublings * math.log(2)
 
     def marginals(self) -> tuple[Floats, Floats]:
-        """Return the chance that j precedes i at [i, j], for i < j; and that p holds i at [p, i]."""
+        """Return the chances that j precedes i, at [i, j] for i < j, and that p holds i."""
         m, width = self.n_labels, self._width
         behind, holds = np.zeros((m, m)), np.zeros((m, m))
         reached = np.ones(1)

@@ -1,0 +1,139 @@
+"""A ranker that chooses its own threshold on held-out rows."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from lrabstain._checks import as_count
+from lrabstain._types import Bools, Floats, Ints
+from lrabstain.comparisons import Comparisons
+from lrabstain.distributions.base import Distribution
+from lrabstain.estimators.base import DistributionRanker, MetaRanker, Ranker, take_rows
+from lrabstain.estimators.stack import LabelRanker
+from lrabstain.estimators.validation import final_ranker, fit_clone
+from lrabstain.evaluation.calibration import as_share, certified_threshold, covering_threshold
+
+
+class CalibratedRanker(MetaRanker):
+    """Fits a ranker on some rows, and sets its threshold from the others.
+
+    `predict_partial_order(X)` then needs no q. The ranker is not refitted on all rows, since the
+    guarantee is for the model that was tested; see `calibrate_threshold`.
+
+    Parameters
+    ----------
+    estimator
+        One of this package's rankers, or a pipeline or a search that ends in one. By default a
+        `LabelRanker`.
+    correctness
+        The pooled correctness to guarantee on new rows; 0.95 unless `completeness` is given.
+    completeness
+        In its place, the share of the held-out rows' ordered pairs to decide, with no guarantee.
+    confidence
+        The probability, over the held-out rows, with which the guarantee holds.
+    holdout
+        The share of the rows to hold out, or their number.
+    random_state
+        Seeds the split, and the default ranker.
+
+    Attributes
+    ----------
+    estimator_
+        The fitted ranker.
+    threshold_
+        The chosen q. It is 1, with a `CalibrationWarning`, if no threshold reaches `correctness`.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        correctness: float | None = None,
+        completeness: float | None = None,
+        confidence: float = 0.9,
+        holdout: float = 0.25,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.correctness = correctness
+        self.completeness = completeness
+        self.confidence = confidence
+        self.holdout = holdout
+        self.random_state = random_state
+
+    def _member(self) -> Any:
+        if self.estimator is None:
+            return LabelRanker(random_state=self.random_state)
+        return self.estimator
+
+    def fit(
+        self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
+    ) -> CalibratedRanker:
+        """Fit on part of `X` and its ranks or comparisons `y`, and calibrate on the rest."""
+        if self.correctness is not None and self.completeness is not None:
+            raise ValueError("Give correctness or completeness, not both: either one fixes q.")
+        correctness = as_share(
+            0.95 if self.correctness is None else self.correctness, "correctness"
+        )
+        as_share(self.completeness or 0, "completeness", closed=True)
+        as_share(self.confidence, "confidence")
+        X, targets, weight = self._training_data(X, y, sample_weight)
+        shuffled = check_random_state(self.random_state).permutation(len(weight))
+        held, train = map(np.sort, np.split(shuffled, [self._rows_to_hold(len(weight))]))
+        train_weight = None if sample_weight is None else weight[train]
+        self.estimator_ = fit_clone(
+            self._member(), take_rows(X, train), targets[train], train_weight
+        )
+        self._ranker, features = final_ranker(self.estimator_, take_rows(X, held))
+        if not isinstance(self._ranker, Ranker):
+            raise TypeError(
+                f"estimator must be one of lrabstain's rankers, not {self._ranker!r}. For another "
+                "model's pairwise probabilities, use `calibrate_threshold`."
+            )
+        self.label_groups_ = self._ranker.label_groups_
+        truth, P = targets[held], self._ranker.predict_pairwise(features)
+        if self.completeness is not None:
+            self.threshold_ = covering_threshold(
+                truth, P, self.completeness, self._cut, weight[held]
+            )
+        else:
+            cut = None if isinstance(self._ranker, DistributionRanker) else self._cut
+            self.threshold_ = certified_threshold(
+                truth, P, weight[held], correctness, self.confidence, cut
+            )
+        return self
+
+    def _rows_to_hold(self, n: int) -> int:
+        if isinstance(self.holdout, int | np.integer):
+            held = as_count(self.holdout, "holdout")
+        else:
+            held = math.ceil(n * as_share(self.holdout, "holdout"))
+        if held >= n:
+            raise ValueError(
+                f"holdout={self.holdout} leaves none of the {n} sample(s) to train on."
+            )
+        return held
+
+    def _inner(self, X: Any) -> Any:
+        return final_ranker(self.estimator_, X)[1]
+
+    def predict_distribution(self, X: Any) -> Distribution:
+        """Return the fitted ranker's distributions, if it predicts any."""
+        features = self._inner(self._new_features(X))
+        return self._ranker.predict_distribution(features)
+
+    def _ranks(self, X: Any) -> Ints:
+        return self._ranker.predict(self._inner(X))
+
+    def _pairwise(self, X: Any, out: Floats | None = None) -> Floats:
+        return self._ranker.predict_pairwise(self._inner(X), out)
+
+    def _cut(self, P: Floats, q: float) -> Bools:
+        return self._ranker._cut(P, q)
+
+    def _own_threshold(self) -> float:
+        return self.threshold_

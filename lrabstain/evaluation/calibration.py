@@ -1,0 +1,202 @@
+"""Thresholds chosen for a correctness, with a guarantee, or for a completeness."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from bisect import bisect_left
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lrabstain._checks import as_matrices, as_number, as_weights
+from lrabstain._types import Array, Bools, Floats
+from lrabstain.chains import Targets
+from lrabstain.comparisons import Comparisons
+from lrabstain.evaluation.metrics import count_agreements, matching_truth, weighted_sum
+from lrabstain.evaluation.tradeoff import count_above
+from lrabstain.relations import threshold
+
+Cut = Callable[[Floats, float], Bools]
+
+# Even steps in the log odds, from the largest double below 1 down to 1/2.
+_GRID = 1 / (1 + np.exp(-np.r_[np.arange(36, 10, -0.25), np.arange(250, -1, -1) / 25]))
+# The largest share of its wealth that a bet may lose on one row.
+_STAKE = 0.95
+_COUNTS_AT_ONCE = 1 << 22
+
+
+class CalibrationWarning(UserWarning):
+    """No threshold could be shown to reach the target."""
+
+
+def as_share(value: float, name: str, closed: bool = False) -> float:
+    """Return a number between 0 and 1, which may be one of them only if `closed`."""
+    value = as_number(value, name)
+    if not (0 <= value <= 1 if closed else 0 < value < 1):
+        raise ValueError(
+            f"{name} must lie {'' if closed else 'strictly '}between 0 and 1, not {value}."
+        )
+    return value
+
+
+def calibrate_threshold(
+    ranks: ArrayLike | Comparisons,
+    P: ArrayLike,
+    correctness: float = 0.95,
+    confidence: float = 0.9,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Return the lowest q at which `P > q` is shown to reach `correctness` on new rows.
+
+    With probability `confidence` over the held-out rows, the pooled correctness at that q is at
+    least the target, however badly `P` is calibrated. The rows must be independent, like the new
+    ones, and unseen by the model, which must not be refitted afterwards. For `Comparisons` and for
+    weights, no new row may weigh more than the heaviest held-out one.
+
+    If no q passes, the result is 1, which abstains on everything, and a `CalibrationWarning` says
+    why and how many rows would be needed.
+
+    Examples
+    --------
+    >>> P = np.tile([[0.5, 0.9], [0.1, 0.5]], (500, 1, 1))
+    >>> calibrate_threshold([[1, 2]] * 500, P)
+    0.5
+    """
+    P = as_matrices(P, "P")
+    truth = matching_truth(ranks, P.shape[:-1], "P")
+    weight = as_weights(sample_weight, P.shape[:-2]).ravel()
+    return certified_threshold(truth, P, weight, correctness, confidence)
+
+
+def certified_threshold(
+    truth: Targets,
+    P: Array,
+    weight: Floats,
+    correctness: float,
+    confidence: float,
+    cut: Cut | None = None,
+) -> float:
+    """Calibrate the relations `cut(P, q)`, or `P > q`; docs/calibration.md gives the method."""
+    allowed = (1 - as_share(correctness, "correctness")) / 2
+    level = 1 - as_share(confidence, "confidence")
+    n, m = truth.shape
+
+    def counts_at(q: Floats, per_row: bool) -> Floats:
+        if cut is None:
+            return count_above(truth, P, weight, q, per_row)[0]
+        counts = np.stack([count_agreements(truth, cut(P, each))[:, :2] for each in q], axis=1)
+        return counts * weight[:, None, None] if per_row else weighted_sum(counts, weight)[None]
+
+    # One constant for all rows: dividing by a row's own pairs would test another quantity.
+    most = m * (m - 1) / 2
+    if isinstance(truth, Comparisons):
+        most = np.bincount(truth.instance, truth.weight).max(initial=0)
+    most = most * weight.max(initial=0) or 1.0
+    blocks = np.array_split(_GRID, min(1 + n * len(_GRID) // _COUNTS_AT_ONCE, len(_GRID)))
+    totals = np.concatenate([counts_at(block, False)[0] for block in blocks]) / most
+    granted = _starting_levels(totals.sum(axis=1), allowed, level)
+    # A bet may stop at its peak only if the rows come in no particular order.
+    shuffled = np.random.default_rng(0).permutation(n)
+    lowest, held, index = 1.0, 0.0, 0
+    for block in blocks:
+        if held or granted[index : index + len(block)].any():
+            counts = counts_at(block, True) / most
+            for column, q in enumerate(block):
+                # A test that passes hands its level on to the next, and one that fails loses it.
+                held += granted[index + column]
+                if held and _passes(counts[shuffled, column], allowed, held):
+                    lowest = float(q)
+                else:
+                    held = 0.0
+        index += len(block)
+    if lowest == 1:
+        warnings.warn(_shortfall(totals, n, allowed, level), CalibrationWarning, stacklevel=3)
+    return lowest
+
+
+def _evidence_needed(allowed: float, level: float) -> float:
+    """Return how many fully decided rows without an error it takes to pass."""
+    return math.log(1 / level) / math.log1p(_STAKE * allowed / (1 - allowed))
+
+
+def _starting_levels(decided: Floats, allowed: float, level: float) -> Floats:
+    """Share out the level among starts at which enough is decided, whether rightly or not."""
+    shares, everything = np.array([0.4, 0.4, 0.2]), decided[-1]
+    least = _evidence_needed(allowed, level * shares[0])
+    if least < everything / 5:
+        starts = np.minimum(
+            np.maximum(least * np.array([1.4, 2.2, 4]), everything * np.array([0.02, 0.1, 0.3])),
+            least + (everything - least) * np.array([0.3, 0.5, 0.7]),
+        )
+    else:
+        # Few rows cannot afford to share the level.
+        least = _evidence_needed(allowed, level)
+        shares, starts = np.ones(1), np.array([min(2.3 * least, 0.6 * least + 0.4 * everything)])
+    first = np.minimum(np.searchsorted(decided, starts), len(decided) - 1)
+    return np.bincount(first, level * shares, len(decided)).astype(np.float64)
+
+
+def _passes(counts: Floats, allowed: float, level: float) -> bool:
+    """Test by betting against the hypothesis that the error rate is too high."""
+    n = len(counts)
+    margin = allowed * counts.sum(axis=1) - counts[:, 1]
+    # Each stake depends on the earlier rows only, so if the rate is too high the bet is unfair.
+    seen, earlier = np.arange(1, n + 1), np.r_[0, margin[:-1]][:n]
+    variance = (allowed / 4 + np.cumsum(earlier**2)) / seen - (np.cumsum(earlier) / seen) ** 2
+    stake = np.sqrt(2 * math.log(1 / level) / (n * np.maximum(variance, 1e-12)))
+    log_wealth = np.cumsum(np.log1p(np.minimum(stake, _STAKE / (1 - allowed)) * margin))
+    return bool(log_wealth.max(initial=0) >= math.log(1 / level))
+
+
+def _shortfall(totals: Floats, n: int, allowed: float, level: float) -> str:
+    target = f"correctness {1 - 2 * allowed:g} with confidence {1 - level:g}"
+    fewest = math.ceil(_evidence_needed(allowed, level))
+    message = (
+        f"No threshold is shown to reach {target} on {n} held-out rows, so q = 1, which abstains "
+        f"on everything. Even a model that decides every pair rightly needs {fewest} rows"
+    )
+    margin = float((allowed * totals.sum(axis=1) - totals[:, 1]).max())
+    if margin <= 0:
+        return f"{message}, and this one misses the target on these rows at every threshold."
+    # Half again, for the level that is shared among starts and for the margin's own noise.
+    needed = math.ceil(1.5 * n * max(allowed * fewest / margin, 1))
+    return f"{message}; at the rates seen, this one needs roughly {needed} rows, or a lower target."
+
+
+def threshold_for_completeness(
+    P: ArrayLike, completeness: float, ranks: ArrayLike | Comparisons | None = None
+) -> float:
+    """Return the highest q at which `P > q` decides at least the share `completeness` of the pairs.
+
+    Those are all pairs of labels, or with `ranks`, the pairs that they order. If even q = 1/2
+    decides fewer, the result is 1/2.
+
+    Examples
+    --------
+    >>> threshold_for_completeness([[0.5, 0.9, 0.4], [0.1, 0.5, 0.7], [0.6, 0.3, 0.5]], 0.6)
+    0.6
+    """
+    P = as_matrices(P, "P")
+    truth = None if ranks is None else matching_truth(ranks, P.shape[:-1], "P")
+    return covering_threshold(truth, P.reshape(-1, *P.shape[-2:]), completeness, threshold)
+
+
+def covering_threshold(
+    truth: Targets | None, P: Floats, completeness: float, cut: Cut, weight: Floats | None = None
+) -> float:
+    """Bisect over the values of `P`, at which alone `cut(P, q)` changes."""
+    target = as_share(completeness, "completeness", closed=True)
+    n, m, _ = P.shape
+    row_weight = np.ones(n) if weight is None else weight
+
+    def is_enough(q: float) -> bool:
+        relation = cut(P, q)
+        if truth is None:
+            return bool(np.count_nonzero(relation) >= target * (n * m * (m - 1) // 2) * (1 - 1e-15))
+        right, wrong, ordered = weighted_sum(count_agreements(truth, relation), row_weight)
+        return bool(right + wrong >= target * ordered * (1 - 1e-15))
+
+    falling = np.unique(np.append(P[P > 0.5], [0.5, 1]))[::-1]
+    return float(falling[min(bisect_left(falling, True, key=is_enough), len(falling) - 1)])
