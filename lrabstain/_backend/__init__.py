@@ -1,6 +1,7 @@
 """Choosing a backend, calling its kernels, and splitting rows over threads."""
 
 from lrabstain._backend.dispatch import backend, backend_reason, run, run_rows, use_backend
+from lrabstain._backend.include import get_include
 from lrabstain._backend.memory import allocate, require_memory
 from lrabstain._backend.threads import get_num_threads, map_rows, row_chunks, set_num_threads
 
@@ -8,6 +9,7 @@ __all__ = [
     "allocate",
     "backend",
     "backend_reason",
+    "get_include",
     "get_num_threads",
     "map_rows",
     "require_memory",

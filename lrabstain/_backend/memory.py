@@ -55,6 +55,12 @@ def require_memory(n_bytes: float, purpose: str, advice: str = _USE_OUT) -> None
 def allocate(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Return an uninitialised array, or raise a clear `MemoryError`."""
     size = math.prod(shape)
-    if size > _ALWAYS_FITS // 8:
-        require_memory(size * np.dtype(dtype).itemsize, f"An array of shape {shape}")
-    return np.empty(shape, dtype)
+    if size <= _ALWAYS_FITS // 8:
+        return np.empty(shape, dtype)
+    n_bytes, purpose = size * np.dtype(dtype).itemsize, f"An array of shape {shape}"
+    require_memory(n_bytes, purpose)
+    try:
+        return np.empty(shape, dtype)
+    except MemoryError:
+        message = f"{purpose} needs {n_bytes / 1e9:,.1f} GB, which is more than is left."
+        raise MemoryError(f"{message} {_USE_OUT}") from None

@@ -47,11 +47,13 @@ def get_num_threads() -> int:
         os.environ.get(name, "").split(",")[0].strip()
         for name in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK")
     )
-    return min([_usable_cpus(os.getpid()), *(int(c) for c in caps if c.isdecimal() and int(c))])
+    affinity = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    return min([_usable_cpus(affinity), *(int(c) for c in caps if c.isdecimal() and int(c))])
 
 
 @cache
-def _usable_cpus(_process: int) -> int:
+def _usable_cpus(_affinity: int) -> int:
+    """Ask joblib, which reads cgroup quotas too, again whenever the affinity changes."""
     from joblib import cpu_count
 
     return cpu_count()
