@@ -1,0 +1,66 @@
+"""Each case fits 2,000 rows of 10 features, and predicts partial orders for 500."""
+
+import numpy as np
+
+import lrabstain as lr
+
+from .common import case
+
+LABELS = [3, 10, 30]
+
+
+def training_data(labels, rng):
+    X = rng.normal(size=(2500, 10))
+    scores = np.sin(X @ rng.normal(size=(10, labels)) / 3) * 4
+    return X, lr.PlackettLuce.from_scores(scores).sample(rng=rng)
+
+
+def main_job(ranker, labels, rng):
+    X, ranks = training_data(labels, rng)
+    return lambda: ranker.fit(X[:2000], ranks[:2000]).predict_partial_order(X[2000:], 0.9)
+
+
+@case([*LABELS, 100])
+def time_neighbors_plackett_luce(labels, rng):
+    return main_job(lr.NeighborsRanker(), labels, rng)
+
+
+@case([*LABELS, 100])
+def time_neighbors_mallows(labels, rng):
+    return main_job(lr.NeighborsRanker(model="mallows"), labels, rng)
+
+
+@case([*LABELS, 100])
+def time_ensemble(labels, rng):
+    return main_job(lr.EnsembleRanker(random_state=0), labels, rng)
+
+
+@case([*LABELS, 100])
+def time_linear(labels, rng):
+    return main_job(lr.LinearRanker(), labels, rng)
+
+
+@case(LABELS)
+def time_label_ranker_fast(labels, rng):
+    return main_job(lr.LabelRanker(preset="fast", random_state=0), labels, rng)
+
+
+@case([3, 10])
+def time_label_ranker(labels, rng):
+    return main_job(lr.LabelRanker(random_state=0), labels, rng)
+
+
+@case([10])
+def peakmem_label_ranker(labels, rng):
+    return main_job(lr.LabelRanker(random_state=0), labels, rng)
+
+
+@case(LABELS)
+def time_calibrated(labels, rng):
+    return main_job(lr.CalibratedRanker(lr.NeighborsRanker(), 0.8, random_state=0), labels, rng)
+
+
+@case(LABELS)
+def time_cross_tradeoff(labels, rng):
+    X, ranks = training_data(labels, rng)
+    return lambda: lr.cross_tradeoff(lr.NeighborsRanker(), X, ranks)
