@@ -3,6 +3,8 @@
 
 #include "machine.h"
 
+#define WIDEST_GAP 50.0
+
 int lr_pairwise_logistic(int64_t n, int64_t n_instances, int64_t n_chains, int64_t n_weights,
                          int64_t n_entries, int64_t m, const uint32_t *instance,
                          const uint64_t *instance_start, const uint64_t *chain_start,
@@ -21,8 +23,17 @@ int lr_pairwise_logistic(int64_t n, int64_t n_instances, int64_t n_chains, int64
                 double own = weights[i], slope = 0, bend = 0;
                 for (uint64_t b = a + 1; b < stop; b++) {
                     uint64_t j = label[b];
-                    double inverse = 1 / (own + weights[j]);
-                    double won = own * inverse, lost = weights[j] * inverse;
+                    double ahead = own, behind = weights[j];
+                    if (own < 0) {
+                        double gap = own - behind;
+                        double capped = gap < -WIDEST_GAP ? -WIDEST_GAP : gap;
+                        if (capped > WIDEST_GAP) capped = WIDEST_GAP;
+                        double excess = b < strict ? fabs(gap - capped) / 2 : fmax(capped - gap, 0);
+                        total += weight * excess;
+                        ahead = exp(capped), behind = 1;
+                    }
+                    double inverse = 1 / (ahead + behind);
+                    double won = ahead * inverse, lost = behind * inverse;
                     double surprise = lost, chance = won;
                     if (b < strict) surprise = lost - 0.5, chance = sqrt(won * lost);
                     gradient[j] += weight * surprise;

@@ -8,6 +8,7 @@ from lrabstain._types import Floats, Indices, Words
 from lrabstain.kernels._jit import kernel
 
 ONE = np.uint64(1)
+WIDEST_GAP = 50.0
 
 
 @kernel
@@ -23,11 +24,11 @@ def pairwise_logistic(
     curvature: Floats,
     loss: Floats,
 ) -> None:
-    """Set row r's loss over the pairs of `instance[r]`, and its first two derivatives in each score.
+    """Set row r's loss over the pairs of `instance[r]`, and two derivatives in each score.
 
-    `weights` is `exp(scores)`, spanning at most exp(300) in a row. A pair tied above last place is
-    half a win each way, and a pair tied last is left out. The other arrays are the fields of
-    `lrabstain.chains.Chains`.
+    `weights` is `exp(scores)`, spanning at most exp(300) in a row; a wider row holds its scores
+    instead, shifted below zero. A pair tied above last place is half a win each way, and a pair
+    tied last is left out. The other arrays are the fields of `lrabstain.chains.Chains`.
     """
     n, m = weights.shape
     for r in range(n):
@@ -43,8 +44,16 @@ def pairwise_logistic(
                 own, strict = weights[r, i], tie_end[a]
                 for b in range(np.uint64(a) + ONE, stop):
                     j = label[b]
-                    inverse = 1 / (own + weights[r, j])
-                    won, lost = own * inverse, weights[r, j] * inverse
+                    ahead, behind = own, weights[r, j]
+                    if own < 0:
+                        gap = own - behind
+                        # Beyond this gap the loss is linear, to the last digit.
+                        capped = min(max(gap, -WIDEST_GAP), WIDEST_GAP)
+                        excess = abs(gap - capped) / 2 if b < strict else max(capped - gap, 0.0)
+                        total += weight * excess
+                        ahead, behind = math.exp(capped), 1.0
+                    inverse = 1 / (ahead + behind)
+                    won, lost = ahead * inverse, behind * inverse
                     surprise, chance = lost, won
                     if b < strict:
                         surprise, chance = lost - 0.5, math.sqrt(won * lost)

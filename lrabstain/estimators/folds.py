@@ -1,0 +1,87 @@
+"""The inner cross-validation on which a ranker makes its own choices."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from sklearn.model_selection import check_cv
+from threadpoolctl import ThreadpoolController
+
+from lrabstain._checks import as_count
+from lrabstain._types import Floats, Indices, Ints
+
+Scorer: TypeAlias = Callable[[Floats], Floats]
+
+_FOLDS = 5
+# Held-out rows beyond about this many change no choice, and are better spent on training.
+_ENOUGH_ROWS = 3000
+
+
+class Fold(NamedTuple):
+    """The rows that one inner model learns from, and those that judge it."""
+
+    train: Indices
+    test: Indices
+
+
+class Member(NamedTuple):
+    """A fitted score model, and its scores for the folds' test rows, one fold after another."""
+
+    scorer: Scorer
+    held_out: Floats
+
+
+class Mean(NamedTuple):
+    """The mean score of several models."""
+
+    scorers: list[Scorer]
+
+    def __call__(self, X: Floats) -> Floats:
+        return sum((scorer(X) for scorer in self.scorers), np.zeros(1)) / len(self.scorers)
+
+
+def tested_rows(folds: list[Fold]) -> Indices:
+    """List the rows that a member's `held_out` scores are for."""
+    return np.concatenate([fold.test for fold in folds])
+
+
+def make_folds(cv: Any, kept: Ints, n_given: int, rng: np.random.Generator) -> list[Fold]:
+    """Split the rows `kept` of the `n_given` that `fit` got, numbering them from 0."""
+    n = len(kept)
+    if cv is None or isinstance(cv, int | np.integer):
+        parts = _FOLDS if cv is None else as_count(cv, "cv", 2)
+        used = parts
+        if cv is None and n > _ENOUGH_ROWS:
+            parts, used = 2 * _FOLDS, 2
+        part = rng.permutation(n) % parts
+        splits = [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(used)]
+    else:
+        place = np.full(n_given, -1)
+        place[kept] = np.arange(n)
+        given = check_cv(cv).split(np.empty((n_given, 0)))
+        splits = [(_kept(place[train]), _kept(place[test])) for train, test in given]
+    folds = [Fold(train.astype(np.uint32), test.astype(np.uint32)) for train, test in splits]
+    if usable := [fold for fold in folds if len(fold.train) and len(fold.test)]:
+        return usable
+    if n > 1:
+        raise ValueError("cv has no split with usable rows on both sides. Use cv=None.")
+    # A single row has only itself to be judged by.
+    return [Fold(np.zeros(1, np.uint32), np.zeros(1, np.uint32))]
+
+
+def _kept(places: Ints) -> Ints:
+    return places[places >= 0]
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
+
+
+def serial_blas() -> AbstractContextManager[object]:
+    """Keep BLAS to one thread, as its rounding depends on how many it uses."""
+    return _thread_pools().limit(limits=1, user_api="blas")

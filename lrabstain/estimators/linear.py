@@ -1,0 +1,99 @@
+"""The log-linear Plackett-Luce ranker."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from lrabstain._checks import as_number
+from lrabstain._types import Floats
+from lrabstain.comparisons import Comparisons
+from lrabstain.estimators.features import Scale
+from lrabstain.estimators.folds import serial_blas
+from lrabstain.estimators.pair_loss import PairLoss
+from lrabstain.estimators.ridge import Design, RidgeFit, follow_path
+from lrabstain.estimators.score_ranker import ScoreRanker
+
+
+class LinearRanker(ScoreRanker):
+    """Plackett-Luce with log weights that are linear in the features.
+
+    The log odds that label i precedes label j are `(coef_[i] - coef_[j]) @ x + intercept_[i] -
+    intercept_[j]`. The fit minimises the logistic loss over all pairs that the training rows order.
+    Features need no scaling. `X` may be sparse, hold NaN, or be a DataFrame with categories.
+
+    Parameters
+    ----------
+    alpha
+        The penalty, which adds `alpha / 2` times the squared coefficients of the standardised
+        features to the summed loss. By default it is chosen by cross-validation.
+    cv
+        The folds that choose `alpha`: their number, a scikit-learn splitter, or a list of (train,
+        test) rows. By default 5 folds, or 2 of 10 above 3,000 rows, shuffled with a fixed seed.
+
+    Attributes
+    ----------
+    coef_
+        Shape (M, columns), in the features' own units. Each column sums to zero.
+    intercept_
+        Shape (M,).
+    coef_names_
+        The name of each column of `coef_`: the numeric features, a marker for each of them that has
+        missing values, and then one column per category.
+    alpha_
+        The penalty that was used.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"degrees": [5, 10, 15, 20, 25, 30]})
+    >>> ranks = pd.DataFrame([[1, 2]] * 3 + [[2, 1]] * 3, columns=["tea", "juice"])
+    >>> LinearRanker(alpha=1).fit(X, ranks).coefficients().loc["degrees"].idxmax()
+    'juice'
+    """
+
+    def __init__(self, alpha: float | None = None, cv: Any = None) -> None:
+        self.alpha = alpha
+        self.cv = cv
+
+    def fit(
+        self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
+    ) -> LinearRanker:
+        """Learn from the rows of `X` and their ranks or comparisons `y`."""
+        if self.alpha is not None and not 0 < as_number(self.alpha, "alpha") < math.inf:
+            raise ValueError(f"alpha must be positive and finite, or None, not {self.alpha}.")
+        X, targets, weight, folds = self._training(X, y, sample_weight, np.random.default_rng(0))
+        with serial_blas():
+            loss, (center, spread) = PairLoss(targets, weight), Scale.of(X, weight)
+            if issparse(X):
+                design = Design((X * (1 / spread)).tocsr(), center / spread)
+            else:
+                design = Design((X - center) / spread, np.zeros_like(center))
+            fit = RidgeFit(design, loss, np.arange(len(weight), dtype=np.uint32))
+            if self.alpha is None:
+                self.alpha_, fit.coefficients, _ = follow_path(design, loss, folds)
+            else:
+                self.alpha_ = float(self.alpha)
+            if not fit.converge(self.alpha_):
+                message = f"The fit did not converge at alpha={self.alpha_:.3g}. Raise alpha."
+                warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            self.coef_ = fit.coefficients[:-1].T / spread
+            self.intercept_ = fit.coefficients[-1] - self.coef_ @ center
+        self.coef_names_ = np.array(self._encoder.names, object)
+        return self
+
+    def coefficients(self) -> pd.DataFrame:
+        """Return `coef_` and, last, `intercept_` as a table with one column per label."""
+        check_is_fitted(self)
+        values = np.vstack([self.coef_.T, self.intercept_])
+        return pd.DataFrame(values, [*self.coef_names_, "intercept"], self.label_names_)
+
+    def _scores(self, X: Any) -> Floats:
+        return X @ self.coef_.T + self.intercept_

@@ -1,0 +1,139 @@
+"""Scores that are linear in given columns, fitted under a ridge penalty."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import issparse
+
+from lrabstain._types import Floats, Indices
+from lrabstain.estimators.folds import Fold
+from lrabstain.estimators.pair_loss import PairLoss
+
+# Enough to keep the intercept of a label that always wins finite.
+_INTERCEPT_PENALTY = 0.01
+# Up to this many columns, whitening them saves more steps than it costs.
+_WHITENED_COLUMNS = 256
+_PATH_RATIO, _PATH_LENGTH = 5.0, 14
+_MOST_ROUNDS = 100
+
+
+class Design(NamedTuple):
+    """The columns `X - center`, which stay sparse if `X` is, and a last column of ones."""
+
+    X: Any
+    center: Floats
+
+    def take(self, rows: Indices) -> Design:
+        return Design(self.X[rows], self.center)
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """Multiply by coefficients of shape (columns + 1, M)."""
+        scores = self.X @ coefficients[:-1]
+        scores += coefficients[-1] - self.center @ coefficients[:-1]
+        return scores
+
+    def pull_back(self, gradient: Floats) -> Floats:
+        """Turn a gradient in the scores into one in the coefficients."""
+        total = np.einsum("rj->j", gradient)
+        return np.vstack([self.X.T @ gradient - self.center[:, None] * total, total])
+
+
+class RidgeFit:
+    """The coefficients for some rows, which each `solve` moves on from where they are."""
+
+    def __init__(self, design: Design, loss: PairLoss, rows: Indices) -> None:
+        self.design, self.loss, self.rows = design.take(rows), loss, rows
+        self.coefficients = np.zeros((len(design.center) + 1, loss.n_labels))
+
+    def solve(self, alpha: float, tolerance: float, most_steps: int) -> Floats:
+        """Minimise loss + alpha / 2 |slopes|^2, until a step gains under `tolerance` of it."""
+        design, start = self.design, self.coefficients
+        penalty = np.append(np.full(len(design.center), alpha), _INTERCEPT_PENALTY)[:, None]
+        first = self.loss(design.scores(start), self.rows)
+        # In units of the first loss, so that the tolerance is relative and a unit step is sound.
+        unit = first.loss.sum() + (penalty * start**2).sum() / 2
+        if unit == 0:
+            self.gain = 0.0
+            return start
+        root = _inverse_root(design, first.curvature, penalty) * np.sqrt(unit) / 4
+
+        def moved(step: Floats) -> Floats:
+            change = _apply(root, step.reshape(start.shape))
+            # Only differences between labels matter, so the coefficients sum to zero over them.
+            return start + change - change.mean(axis=1, keepdims=True)
+
+        def objective(step: Floats) -> tuple[float, Floats]:
+            coefficients = moved(step)
+            loss, gradient, _ = self.loss(design.scores(coefficients), self.rows)
+            shrinkage = penalty * coefficients
+            value = loss.sum() + np.vdot(shrinkage, coefficients) / 2
+            slope = _apply(root.mT, design.pull_back(gradient) + shrinkage)
+            return value / unit, slope.ravel() / unit
+
+        options = {"ftol": tolerance, "gtol": 0, "maxiter": most_steps}
+        best = minimize(
+            objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
+        )
+        self.coefficients = moved(best.x)
+        self.gain = 1 - best.fun
+        return self.coefficients
+
+    def converge(self, alpha: float) -> bool:
+        """Solve to rounding, with a fresh preconditioner in each round; say whether that worked."""
+        for _ in range(_MOST_ROUNDS):
+            self.solve(alpha, 1e-14, 100)
+            if self.gain < 1e-11:
+                return True
+        return False
+
+
+def _inverse_root(design: Design, curvature: Floats, penalty: Floats) -> Floats:
+    """Return R with R R' the inverse Hessian in each label's coefficients, or in each one alone."""
+    X, center = design
+    if issparse(X) or X.shape[1] > _WHITENED_COLUMNS:
+        total = curvature.sum(axis=0)
+        squares = (X**2).T @ curvature - center[:, None] * (
+            2 * (X.T @ curvature) - center[:, None] * total
+        )
+        return (np.vstack([np.maximum(squares, 0), total]) + penalty).T[..., None, None] ** -0.5
+    columns = np.column_stack([X - center, np.ones(len(X))])
+    hessian = np.empty((curvature.shape[1], len(penalty), len(penalty)))
+    for block, bend in zip(hessian, np.sqrt(curvature.T), strict=True):
+        scaled = columns * bend[:, None]
+        np.matmul(scaled.T, scaled, out=block)
+        block.flat[:: len(block) + 1] = block.diagonal() * (1 + 1e-9) + penalty[:, 0]
+    return np.linalg.inv(np.linalg.cholesky(hessian)).mT[:, None]
+
+
+def _apply(blocks: Floats, coefficients: Floats) -> Floats:
+    """Multiply each label's coefficients by its diagonal blocks, of shape (M, blocks, k, k)."""
+    m, n_blocks, size, _ = blocks.shape
+    return (blocks @ coefficients.T.reshape(m, n_blocks, size, 1)).reshape(m, -1).T
+
+
+class Path(NamedTuple):
+    """The best penalty, the folds' mean coefficients under it, and their held-out scores."""
+
+    alpha: float
+    coefficients: Floats
+    held_out: Floats
+
+
+def follow_path(design: Design, loss: PairLoss, folds: list[Fold], tol=1e-4, steps=50) -> Path:
+    """Lower the penalty step by step, while that lowers the held-out loss."""
+    fits = [RidgeFit(design, loss, fold.train) for fold in folds]
+    tests = [design.take(fold.test) for fold in folds]
+    rows = np.concatenate([fold.test for fold in folds])
+    path, losses = [], []
+    for step in range(_PATH_LENGTH):
+        alpha = 10 * (loss.pairs.sum() or 1) / loss.n_labels / _PATH_RATIO**step
+        solved = [fit.solve(alpha, tol, steps) for fit in fits]
+        held_out = np.concatenate([test.scores(b) for test, b in zip(tests, solved, strict=True)])
+        path.append(Path(alpha, np.mean(solved, axis=0), held_out))
+        losses.append(loss.total(held_out, rows))
+        if step >= 2 and losses[-1] > losses[-2] * (1 - 1e-4):
+            break
+    return path[int(np.argmin(losses))]
