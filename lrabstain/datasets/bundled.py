@@ -12,11 +12,11 @@ NAMES = ("digits", "iris", "wine")
 
 
 def load(name: str) -> Dataset:
-    """Return `"digits"`, `"iris"` or `"wine"`, with each row's classes ranked. Nothing is downloaded.
+    """Return `"digits"`, `"iris"` or `"wine"`, with each row's classes ranked.
 
     As in the benchmarks of Cheng, Hühn and Hüllermeier (2009), a naive Bayes classifier is fitted
     to all rows, and a row ranks the classes by their predicted probability. The rankings are thus
-    model-labelled.
+    model-labelled. Nothing is downloaded.
 
     Examples
     --------

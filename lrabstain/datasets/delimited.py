@@ -154,7 +154,7 @@ def _parse(
         line = _check_widths(header, header.rows(), width)
         raise header.source.error(line, "a quote is not closed. Is the file cut off?") from None
     cells = [frame[column].to_numpy() for column in frame]
-    # pandas pads a short row silently. Counting separators is quicker than counting each row's cells.
+    # pandas pads a short row silently. Counting all separators is the quick way to notice.
     texts = (cells[column] for column in range(len(cells)) if column not in numeric)
     quoted = sum("".join(column).count(separator) for column in texts) if b'"' in body else 0
     if body.count(separator.encode()) != len(frame) * (width - 1) + quoted:

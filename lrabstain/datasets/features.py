@@ -86,7 +86,7 @@ class Roles:
         """
         declared = declared or {}
         features: dict[int, Any] = {}
-        ids = {}
+        ids: dict[str, Any] = {}
         for column in filter(lambda column: column < len(table.names), self._rest):
             name = table.names[column]
             if not name and not any(table.texts(column).values):

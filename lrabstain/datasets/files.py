@@ -109,7 +109,7 @@ def read(
 
 
 def open_file(path: Path, layout: str | None, encoding: str) -> tuple[str | None, Source | None]:
-    """Return the layout that a file announces, which a table does not, and its text if it has any."""
+    """Return a file's layout, or None for a table; and its text, or None if it is binary."""
     if path.suffix.lower() in _WORKBOOKS:
         raise ValueError(f"{path} is a workbook. Save its sheet as CSV in UTF-8.")
     layout = layout or _SUFFIXES.get(path.suffix[1:].lower())

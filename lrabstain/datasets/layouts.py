@@ -128,7 +128,7 @@ def _required(choose: Chooser, wanted: str | None, option: str, usual: Sequence[
     return column
 
 
-def _rank_columns(choose: Chooser, options: Options) -> tuple[list[int], list[str]]:
+def _rank_columns(choose: Chooser, options: Options) -> tuple[list[int], Sequence[str]]:
     names = choose.names
     if options.labels:
         # A pattern leaves the columns that have another job.

@@ -30,8 +30,8 @@ def read_features(
 ) -> Dataset:
     """Read new rows, from a table, an .xarff file or a .mat file, to go with training data.
 
-    Columns are matched by name, in any order and letter case. `X` has the features of `like`, in its
-    order and of its kinds; a missing one raises `FormatError`. IDs are kept, other columns are
+    Columns are matched by name, in any order and letter case. `X` has the features of `like`, in
+    its order and of its kinds; a missing one raises `FormatError`. IDs are kept, other columns are
     ignored, and all `ranks` are NaN. The remaining arguments are those of `read`.
     """
     options, wanted = Options(separator=separator, decimal=decimal), like.feature_names

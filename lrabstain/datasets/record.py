@@ -18,8 +18,8 @@ class Dataset:
     Attributes
     ----------
     X
-        The features: a float array of shape (n, d), or a DataFrame if some are categorical. An empty
-        cell is NaN, and d is 0 for a file without features.
+        The features: a float array of shape (n, d), or a DataFrame if some are categorical. An
+        empty cell is NaN, and d is 0 for a file without features.
     ranks
         A float array of shape (n, M), or `Comparisons` from a file of those.
     weights

@@ -30,7 +30,7 @@ _MARGIN = 6
 def hasse(relation: ArrayLike, labels: Iterable[Any] | None = None, ax: Any = None) -> Any:
     """Draw a partial order, and return the axes.
 
-    One label precedes another if a path leads down from it to the other; height alone means nothing.
+    One label precedes another if a path leads down to the other; height alone means nothing.
     Labels that are compared with no other stand at the bottom, with dashed borders.
 
     Parameters
@@ -64,7 +64,7 @@ def hasse(relation: ArrayLike, labels: Iterable[Any] | None = None, ax: Any = No
     stretches = np.vstack([np.empty((0, 4)), *(np.c_[edge[:-1], edge[1:]] for edge in edges)])
     lines = np.unique(stretches, axis=0).reshape(-1, 2, 2)
     ax.add_collection(LineCollection(lines, colors="0.3", lw=0.9, capstyle="round", zorder=1))
-    related = covers.any(axis=0) | covers.any(axis=1)
+    related = covers.sum(axis=0) + covers.sum(axis=1)
     texts = []
     for name, center, size, is_related in zip(names, centers, sizes, related, strict=True):
         look = {"fc": "#E3F0F8", "ec": COLORS[0]} if is_related else {"fc": "white", "ls": "--"}

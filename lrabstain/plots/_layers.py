@@ -61,7 +61,7 @@ def lay_out(covers: Bools, sizes: Floats) -> Layout:
 
 
 def _levels(covers: Bools, widths: Floats) -> Ints:
-    """Put each node in the highest layer that has room, and the unrelated nodes below all others."""
+    """Fill the layers from the top, with the unrelated nodes below all others."""
     level = np.full(len(covers), -1)
     related = covers.any(axis=0) | covers.any(axis=1)
     room = max(_WIDTH, (widths + _GAP).mean() * max(_ABREAST, np.sqrt(2 * len(widths))))

@@ -1,0 +1,47 @@
+"""The `lrabstain` command."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from lrabstain.cli.arguments import build_parser
+from lrabstain.cli.output import note
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status: 1 for a failure, 2 for wrong arguments."""
+    args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            # Each command imports what it needs, so that --help and info start at once.
+            import_module(f"lrabstain.cli.{args.command}").run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        note("interrupted")
+        return 130
+    except (ImportError, MemoryError, OSError, RuntimeError, ValueError) as error:
+        note(f"error: {_explained(error)}")
+        return 1
+    for message in dict.fromkeys(_explained(warning.message) for warning in caught):
+        note(f"warning: {message}")
+    return 0
+
+
+def _explained(error: Exception | str) -> str:
+    """Return a message that speaks of --options where the library speaks of `arguments=`."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return re.sub(r"`(\w+)=`", r"--\1", str(error) or type(error).__name__)

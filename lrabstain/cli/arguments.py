@@ -1,0 +1,215 @@
+"""The commands' arguments and their help."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from lrabstain import __version__
+from lrabstain.distributions.distances import NAMED
+
+LEARNERS = {
+    "plackett-luce": "Plackett-Luce, fitted to each row's nearest neighbours",
+    "mallows": "Mallows, fitted to each row's nearest neighbours",
+    "ensemble": "the earlier method: votes of 10 bagged rankers, repaired",
+    "linear": "Plackett-Luce with linear scores",
+    "fast": "LabelRanker's fast preset",
+    "accurate": "LabelRanker, the library's default",
+}
+# The arguments of `datasets.read`, as options.
+READING: dict[str, dict[str, Any]] = {
+    "layout": {"help": "ranks, orders, comparisons, xarff, preflib or matlab"},
+    "labels": {"nargs": "+", "help": "the columns of ranks; for orders or comparisons, all labels"},
+    "orders": {"help": "the column of orders such as b>a=c (default: ranking)"},
+    "winner": {"help": "the column of a comparison's winner"},
+    "loser": {"help": "the column of a comparison's loser"},
+    "instance": {"help": "the column that groups comparisons"},
+    "weights": {"help": "the column of how many times a row counts"},
+    "features": {"nargs": "+", "help": "the columns to learn from (default: the rest)"},
+    "categorical": {"nargs": "+", "help": "columns of categories that look like numbers"},
+    "ids": {"nargs": "+", "help": "columns that are not features"},
+    "unlisted": {"choices": ["unknown", "last"], "help": "labels that a row leaves out"},
+    "zero": {"choices": ["best", "unranked"], "help": "what a rank of 0 means"},
+    "separator": {"metavar": "MARK", "help": "the mark between cells (default: found)"},
+    "decimal": {"metavar": "MARK", "help": "a point or a comma (default: found)"},
+    "encoding": {"help": "the text's encoding (default: utf-8)"},
+}
+_EXAMPLES = {
+    "evaluate": [
+        "evaluate digits --plot tradeoff.png",
+        "evaluate survey.csv --labels 'rank_*' --learners mallows --distance footrule --json",
+    ],
+    "predict": [
+        "predict train.csv new.csv --threshold 0.9 --output orders.csv",
+        "predict train.csv new.csv --correctness 0.95 --json",
+    ],
+    "rank": [
+        "rank skaters.toc --plot hasse.png",
+        "rank ballots.soi --unlisted last --model mallows --threshold 0.6",
+    ],
+    "info": ["info --json"],
+}
+_DATA = "a file of rankings, or the bundled digits, iris or wine"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"lrabstain: error: {message}. See '{self.prog} --help'.\n")
+
+
+def _within(kind: type, low: float, high: float, rule: str) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not low <= value <= high:
+            raise argparse.ArgumentTypeError(f"{text!r} is not {rule}")
+        return value
+
+    return convert
+
+
+_threshold = _within(float, 0.5, 1, "a number from 0.5 to 1")
+_share = _within(float, math.nextafter(0, 1), math.nextafter(1, 0), "a number between 0 and 1")
+_count = _within(int, 1, math.inf, "a whole number from 1")
+
+
+def _help(examples: list[str], learners: bool = False) -> dict[str, Any]:
+    listed = ["learners:", *(f"  {name:15}{text}" for name, text in LEARNERS.items()), ""]
+    lines = [*(listed if learners else []), "examples:", *(f"  lrabstain {e}" for e in examples)]
+    return {"epilog": "\n".join(lines), "formatter_class": argparse.RawDescriptionHelpFormatter}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Return the parser of all commands."""
+    parser = _Parser(
+        prog="lrabstain",
+        description="Label ranking with abstention: order only the labels that the data can.",
+        **_help([examples[0] for examples in _EXAMPLES.values()]),
+    )
+    parser.add_argument("--version", action="version", version=f"lrabstain {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, add_arguments, summary in (
+        ("evaluate", _evaluate, "cross-validate learners: completeness against correctness"),
+        ("predict", _predict, "learn from one file, and give a partial order per row of another"),
+        ("rank", _rank, "find the consensus partial order of rankings without features"),
+        ("info", None, "show versions, the backend and the threads"),
+    ):
+        about = _help(_EXAMPLES[name], learners=name in ("evaluate", "predict"))
+        command = commands.add_parser(name, help=summary, description=summary, **about)
+        if add_arguments:
+            add_arguments(command)
+            _common(command)
+        form = "JSON lines, not CSV" if name == "predict" else "JSON, not a table"
+        command.add_argument("--json", action="store_true", help=f"write {form}")
+    return parser
+
+
+def _evaluate(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("data", metavar="NAME_OR_FILE", help=_DATA)
+    add(
+        "--learners",
+        nargs="+",
+        choices=LEARNERS,
+        default=["plackett-luce", "mallows", "ensemble", "fast"],
+        metavar="NAME",
+        help="see below (default: plackett-luce mallows ensemble fast)",
+    )
+    folds = _within(int, 2, math.inf, "a whole number from 2")
+    add("--folds", type=folds, default=5, metavar="K", help="of cross-validation (default: 5)")
+    add(
+        "--thresholds",
+        nargs="+",
+        type=_threshold,
+        default=[0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99],
+        metavar="Q",
+        help="the table's rows (default: 0.5 0.6 0.7 0.8 0.9 0.95 0.99)",
+    )
+    add("--plot", type=Path, metavar="FILE", help="draw the trade-off, as .png, .svg or .pdf")
+    _learning(command)
+
+
+def _predict(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("data", metavar="TRAIN", help=_DATA)
+    add("new", metavar="NEW", type=Path, help="rows with TRAIN's features, matched by name")
+    add(
+        "--learner",
+        choices=LEARNERS,
+        default="accurate",
+        metavar="NAME",
+        help="see below (default: accurate)",
+    )
+    level = command.add_mutually_exclusive_group()
+    _threshold_option(level)
+    level.add_argument(
+        "--correctness", type=_share, metavar="C", help="choose the threshold that guarantees this"
+    )
+    add("--confidence", type=_share, default=0.9, metavar="P", help="in that (default: 0.9)")
+    add(
+        "--holdout",
+        type=_share,
+        default=0.25,
+        metavar="SHARE",
+        help="of TRAIN, on which that threshold is chosen (default: 0.25)",
+    )
+    _learning(command)
+
+
+def _rank(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("data", metavar="FILE", help=_DATA)
+    add(
+        "--model",
+        choices=["plackett-luce", "mallows"],
+        default="plackett-luce",
+        help="the distribution to fit (default: plackett-luce)",
+    )
+    _threshold_option(command)
+    add("--plot", type=Path, metavar="FILE", help="draw the Hasse diagram, as .png, .svg or .pdf")
+    add("--plot-pairwise", type=Path, metavar="FILE", help="draw the pairwise probabilities")
+
+
+def _threshold_option(command: Any) -> None:
+    command.add_argument(
+        "--threshold",
+        type=_threshold,
+        default=0.75,
+        metavar="Q",
+        help="order two labels where that has a probability above Q (default: 0.75)",
+    )
+
+
+def _learning(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--neighbors", type=_count, default=20, metavar="K", help="for each row (default: 20)")
+    add("--jobs", type=_count, metavar="N", help="models to fit at once (default: 1)")
+
+
+def _common(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add(
+        "--distance",
+        choices=NAMED,
+        default="kendall",
+        metavar="NAME",
+        help=f"for mallows: {', '.join(NAMED)} (default: kendall)",
+    )
+    add(
+        "--tol",
+        type=_share,
+        default=1e-3,
+        help="the largest error to accept in Mallows probabilities (default: 0.001)",
+    )
+    seed = _within(int, 0, 2**32 - 1, "a whole number from 0 to 4294967295")
+    add("--seed", type=seed, default=0, metavar="N", help="of every random choice (default: 0)")
+    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
+    reading = command.add_argument_group("reading the rankings")
+    for name, settings in READING.items():
+        shape: dict[str, Any] = {} if "choices" in settings else {"metavar": "NAME"}
+        reading.add_argument(f"--{name}", **shape | settings)
