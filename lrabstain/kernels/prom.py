@@ -19,7 +19,7 @@ ROUNDER = 6755399441055744.0
 
 @inlined
 def decay(x: float) -> float:
-    """Return exp(-x) for x >= 0, to a relative 1e-15 or an absolute 1e-86. Unlike exp, it vectorises."""
+    """A vectorisable exp(-x) for x >= 0, good to a relative 1e-15 or an absolute 1e-86."""
     x = -x if x < 200 else -200.0
     shifted = x * LOG2_E + ROUNDER
     k = shifted - ROUNDER
@@ -81,7 +81,7 @@ def prom_pairs(
     gradient: Floats,
     t_slope: Floats,
 ) -> None:
-    """Set `loss[r]` to minus the log probability of the pairs of `ranks[r]`, given the degrees `z[r]`.
+    """Set `loss[r]` to minus the log probability of the pairs of `ranks[r]`, given `z[r]`.
 
     `gradient` and `t_slope` are its derivatives in `z` and in t, for a >= 0. Equal ranks are a tie,
     and a pair with a NaN is left out.

@@ -1,0 +1,105 @@
+"""LE-PROM's neural decoder and predictor, which are the paper's choice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lrabstain._backend import map_rows
+from lrabstain._types import Array, Floats, Ints
+from lrabstain.estimators.leprom_linear import VARIANCE_FLOOR, Blend, best_share
+from lrabstain.estimators.network import AdamW, Network
+
+_DECODER_WIDTH, _PREDICTOR_WIDTH, _N_FOLDS = 32, 64, 5
+_BATCH, _FEWEST_BATCHES, _RATE = 128, 20, 3e-3
+# Weak labels are few and noisy: with little decay, both networks learn them by heart.
+_DECODER_DECAY, _PREDICTOR_DECAY = 1.0, 3.0
+
+
+def _batches(rows: Ints, rng: np.random.Generator) -> Iterator[Ints]:
+    """Draw the batches of one refit: about one pass over `rows`, or more where they are few."""
+    for _ in range(max(_FEWEST_BATCHES, len(rows) // _BATCH)):
+        yield rng.choice(rows, _BATCH)
+
+
+class NeuralDecoder:
+    """Normal features whose means and variances are a network's function of z."""
+
+    def __init__(self, X: Array, n_labels: int, rng: np.random.Generator) -> None:
+        # The network learns the departures from each feature's own mean and variance.
+        self.centered, self.variance, self._rng = X - X.mean(axis=0), X.var(axis=0), rng
+        self.network = Network([n_labels, _DECODER_WIDTH, 2 * X.shape[1]], rng, X.dtype)
+        self.network.parameters[-2][:] = 0
+        self._optimizer = AdamW(self.network.parameters, _RATE, _DECODER_DECAY)
+
+    def refit(self, draws: list[Floats]) -> None:
+        for count, rows in enumerate(_batches(np.arange(len(self.centered)), self._rng)):
+            self._optimizer.step(self.slopes(draws[count % len(draws)], rows)[0])
+
+    def gradient(self, z: Floats) -> Floats:
+        row_work = 8 * (self.centered.shape[1] + _DECODER_WIDTH)
+        chunks = map_rows(lambda rows: self.slopes(z, rows)[1], len(z), row_work)
+        return np.concatenate(chunks, dtype=np.float64)
+
+    def slopes(self, z: Floats, rows: slice | Ints) -> tuple[list[Array], Array]:
+        """Differentiate the negated log-likelihood of `rows` in the parameters and in `z[rows]`."""
+        m, features = z.shape[1], self.centered[rows]
+        output, tape = self.network.forward((m * z[rows] - 1).astype(features.dtype))
+        mean, log_ratio = np.hsplit(output, 2)
+        # tanh keeps the variance within e**8 of the feature's own, and exp from overflowing.
+        bent = np.tanh(log_ratio / 8)
+        free = self.variance * np.exp(8 * bent)
+        precision = 1 / (VARIANCE_FLOOR + free)
+        error = mean - features
+        mean_slope = error * precision
+        ratio_slope = 0.5 * (1 - error * mean_slope) * precision * free * (1 - bent * bent)
+        in_parameters, in_input = self.network.backward(tape, np.hstack([mean_slope, ratio_slope]))
+        return in_parameters, m * in_input
+
+
+class NeuralPredictor(NamedTuple):
+    """A network on standardised features, which predicts departures from the mean scores."""
+
+    network: Network
+    center: Floats
+    scale: Floats
+
+    def __call__(self, X: Floats) -> Floats:
+        return self.network((X - self.center) / self.scale)
+
+
+class NeuralLearner:
+    """One network for each fold of the rows, trained on the other folds, and their mean."""
+
+    def __init__(self, X: Floats, n_labels: int, rng: np.random.Generator) -> None:
+        self._center, self._scale = X.mean(axis=0), np.sqrt(X.var(axis=0) + VARIANCE_FLOOR)
+        self._X, self._rng = ((X - self._center) / self._scale).astype(np.float32), rng
+        self._fold = rng.permutation(len(X)) % _N_FOLDS
+        sizes = [X.shape[1], _PREDICTOR_WIDTH, n_labels]
+        self._networks = [Network(sizes, rng, np.float32) for _ in range(min(_N_FOLDS, len(X)))]
+        self._optimizers = [AdamW(n.parameters, _RATE, _PREDICTOR_DECAY) for n in self._networks]
+        for network in self._networks:
+            network.parameters[-2][:] = 0
+
+    def refit(self, scores: Floats) -> Floats:
+        self._mean = scores.mean(axis=0)
+        target, held_out = scores - self._mean, np.zeros_like(scores)
+        for fold, network in enumerate(self._networks):
+            others = np.flatnonzero(self._fold != fold)
+            for rows in _batches(others, self._rng) if len(others) else ():
+                output, tape = network.forward(self._X[rows])
+                slope = (output - target[rows]).astype(np.float32) / _BATCH
+                self._optimizers[fold].step(network.backward(tape, slope)[0])
+            held_out[self._fold == fold] = network(self._X[self._fold == fold])
+        # Whatever the networks have overfitted is scaled away, as far as the left-out rows show it.
+        self._trust = best_share(target, held_out)
+        return self._mean + self._trust * held_out
+
+    def predictor(self) -> Blend:
+        share = self._trust / len(self._networks)
+        members = (
+            NeuralPredictor(network, self._center, self._scale) for network in self._networks
+        )
+        return Blend([(share, member) for member in members], self._mean)

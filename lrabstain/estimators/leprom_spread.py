@@ -1,0 +1,49 @@
+"""How far label distributions lie from uniform, which orders alone cannot tell."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from lrabstain._types import Floats
+from lrabstain.estimators.leprom_posterior import softmax
+from lrabstain.evaluation.label_distributions import marks_from_distributions
+
+_SIGMAS = np.geomspace(0.1, 4, 40)
+# Recovered scores are right only in part, so the best spread is below the true one.
+_SHRINKAGE, _LARGEST_FROM_MARKS = 0.75, 1.0
+_SIMULATED_ENTRIES, _FEWEST_SIMULATED_ROWS = 60_000, 200
+_CALIBRATED_RANGE = (0.0, 20.0)
+
+
+@lru_cache
+def _expected_marks(n_labels: int) -> Floats:
+    """Simulate the mean number of marks of softmax(sigma N(0, I)), which falls as sigma rises."""
+    n_rows = max(_SIMULATED_ENTRIES // n_labels, _FEWEST_SIMULATED_ROWS)
+    scores = np.random.default_rng(0).standard_normal((n_rows, n_labels))
+    counts = [marks_from_distributions(softmax(sigma * scores)).sum() for sigma in _SIGMAS]
+    return np.array(counts) / n_rows
+
+
+def spread_from_marks(marks: Floats) -> float:
+    """Infer the spread from how few labels cover half the mass."""
+    n, m = marks.shape
+    observed = m * np.nanmean(marks)
+    # Many sigmas can give one count, and with two labels all do. So take the middle of those that
+    # come within one mark of the observed total.
+    ends = np.interp([-observed - 1 / n, -observed + 1 / n], -_expected_marks(m), np.log(_SIGMAS))
+    return min(_LARGEST_FROM_MARKS, _SHRINKAGE * math.exp(ends.mean()))
+
+
+def spread_from_distributions(scores: Floats, true: Floats) -> float:
+    """Return the spread at which `softmax(spread * scores)` has the least divergence from `true`."""
+
+    def cross_entropy(spread: float) -> float:
+        return -(true * log_softmax(spread * scores, axis=1)).sum()
+
+    # It is convex, so the one minimum is found.
+    return float(minimize_scalar(cross_entropy, bounds=_CALIBRATED_RANGE, method="bounded").x)
