@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lrabstain._backend import allocate, run_rows
+from lrabstain._backend import CHUNK_WORK, allocate, map_rows, run
 from lrabstain._checks import as_weights
 from lrabstain._types import Array, Bools, Floats, Indices, Ints, Words
 from lrabstain.comparisons import Comparisons
@@ -155,6 +156,21 @@ class Members(NamedTuple):
         """Select some of the fits."""
         return Members(self.begin[fits], self.end[fits], self.member, self.weight)
 
+    def summed(self, task: Callable[[Members], Floats], chains: Chains, n_labels: int) -> Floats:
+        """Return `task(self)`, which adds over members; one large fit is split over threads."""
+        size = n_labels**2
+        if len(self.begin) != 1 or (work := self.work(chains)) < 16 * size:
+            return task(self)
+        count = int(self.end[0] - self.begin[0])
+
+        def part(rows: slice) -> Floats:
+            first = self.begin + np.uint64(rows.start)
+            return task(self._replace(begin=first, end=self.begin + np.uint64(rows.stop)))
+
+        # Parts are large enough that their results together take less memory than the data.
+        parts = map_rows(part, count, work / count * min(1 / 4, CHUNK_WORK / (4096 * size)))
+        return sum(parts[1:], parts[0])
+
     def work(self, chains: Chains) -> float:
         """Estimate the pairs of labels that one fit visits."""
         members = len(self.member) and float(np.mean(self.end - self.begin))
@@ -164,10 +180,13 @@ class Members(NamedTuple):
 
 def count_wins(chains: Chains, members: Members, n_labels: int) -> Floats:
     """Return, for each fit, the weight of its data that puts label i strictly before label j."""
-    wins = allocate((len(members.begin), n_labels, n_labels))
-    if len(wins):
-        run_rows("count_wins", *members, *chains, wins, row_work=n_labels**2 + members.work(chains))
-    return wins
+
+    def count(part: Members) -> Floats:
+        wins = allocate((len(part.begin), n_labels, n_labels))
+        run("count_wins", *part, *chains, wins)
+        return wins
+
+    return members.summed(count, chains, n_labels)
 
 
 class Samples(NamedTuple):
@@ -217,5 +236,5 @@ def _pooled(comparisons: Comparisons, sample_weight: Floats | None) -> Chains:
         unweighted = weight.strides == (0,)
         total = np.bincount(pair, None if unweighted else weight)
         pair = np.flatnonzero(total)
-        (winner, loser), weight = np.divmod(pair, m), total[pair]
+        (winner, loser), weight = np.divmod(pair, m), total[pair].astype(np.float64)
     return Chains.of_pairs([0, len(winner)], winner, loser, np.ascontiguousarray(weight, float))

@@ -54,7 +54,7 @@ def places(keys: Floats) -> tuple[Indices, Bools]:
     else:
         # NumPy's unstable sort is several times quicker, and the same wherever there is no tie.
         order, ordered = np.argsort(rows), np.sort(rows)
-        strict = (ordered[:, 1:] > ordered[:, :-1]).all(axis=1)
+        strict = np.asarray((ordered[:, 1:] > ordered[:, :-1]).all(axis=1))
         order[~strict] = np.argsort(rows[~strict], kind="stable")
         place = inverse(order)
     return place.reshape(keys.shape), strict.reshape(keys.shape[:-1])

@@ -268,7 +268,7 @@ def rank_intervals(relation: ArrayLike) -> RankIntervals:
     """
     relation = as_relations(relation)
     closed = transitive_closure(relation)
-    _refuse_cycles(relation, _diagonals(_rows(closed)).any(axis=1), "rank intervals")
+    _refuse_cycles(relation, np.asarray(_diagonals(_rows(closed)).any(axis=1)), "rank intervals")
     flags = closed.view(np.uint8)
     above, below = (np.einsum(f"...ij->...{axis}", flags, dtype=np.int64) for axis in "ji")
     return RankIntervals(1 + above, relation.shape[-1] - below)

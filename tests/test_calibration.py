@@ -68,7 +68,7 @@ def test_a_completeness_is_met_by_the_highest_threshold(share, rng):
 @pytest.fixture
 def data(rng):
     X = rng.normal(size=(3000, 2))
-    scores = 4 * X @ rng.normal(size=(2, 4)) + rng.gumbel(size=(3000, 4))
+    scores = X @ [[3, -3, 0, 0], [0, 0, 3, -3]] + rng.gumbel(size=(3000, 4))
     return X, (-scores).argsort().argsort()
 
 

@@ -140,6 +140,15 @@ def test_a_band_is_within_its_bound(theta, tol):
     assert error <= found.error + 1e-14 <= tol
 
 
+@pytest.mark.parametrize("theta", [5, 12, 300])
+def test_chebyshev_bands_are_within_their_bound(theta, monkeypatch):
+    exact = lr.mallows_marginals(18, theta, "chebyshev")
+    monkeypatch.setattr("lrabstain.distributions.marginals.chebyshev.MOST_LABELS", 10)
+    found = lr.mallows_marginals(18, theta, "chebyshev")
+    assert (exact.method, found.method) == ("subset recursion", "banded recursion")
+    assert np.abs(found.table - exact.table).max() <= found.error + 1e-15 <= 1e-3
+
+
 def test_a_band_serves_many_labels():
     small, large = (lr.mallows_marginals(m, 2, "spearman") for m in (16, 1500))
     assert (large.method, small.error) == ("banded recursion", 0)
@@ -152,6 +161,8 @@ def test_a_band_serves_many_labels():
     ("m", "theta", "distance", "truth", "tol"),
     [
         (12, 0.3, reference.kendall, "kendall", 3e-3),
+        (12, 9, reference.kendall, "kendall", 3e-3),
+        (30, 5.0, lr.CostDistance(shifts(30) > 0), "hamming", 3e-3),
         (60, 0.01, lr.CostDistance(shifts(60)), "footrule", 1e-3),
         (60, 0.2, lr.CostDistance(shifts(60)), "footrule", 2e-3),
         (30, 2.0, lr.CostDistance(shifts(30) > 0), "hamming", 3e-3),
@@ -191,7 +202,7 @@ def test_a_chain_that_cannot_mix_raises(monkeypatch):
 
 @pytest.mark.parametrize(
     ("m", "name", "limit"),
-    [(10**5, "footrule", "5,000"), (10**5, "spearman", "5,000"), (2000, "ulam", "1,000")],
+    [(10**5, "footrule", "5,000"), (10**5, "spearman", "5,000"), (2000, "ulam", "300")],
 )
 def test_sizes_past_a_limit_are_refused(m, name, limit):
     with pytest.raises(ValueError, match=f"limited to {limit} labels.*Kendall"):

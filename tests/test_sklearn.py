@@ -16,7 +16,7 @@ def as_rankings(y):
     """Turn the classes and numbers that the checks pass into rankings of three labels."""
     if y is None:
         return None
-    y = np.asarray(y).astype(float)
+    y = np.asarray(y).real.astype(float)
     return np.abs(y.reshape(len(y), int(np.prod(y.shape[1:])))[:, :1] - [0.1, 1.2, 2.3])
 
 
@@ -25,7 +25,10 @@ class OnRankings:
         return super().fit(X, as_rankings(y), sample_weight)
 
     def score(self, X, y, sample_weight=None):
-        return super().score(X, as_rankings(y), sample_weight)
+        return lr.kendall_tau(as_rankings(y), super().predict(X), sample_weight)
+
+    def predict(self, X):
+        return super().predict(X)[:, 0]
 
 
 class OnUnweightedRankings(OnRankings):

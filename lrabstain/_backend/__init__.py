@@ -3,9 +3,16 @@
 from lrabstain._backend.dispatch import backend, backend_reason, run, run_rows, use_backend
 from lrabstain._backend.include import get_include
 from lrabstain._backend.memory import allocate, require_memory
-from lrabstain._backend.threads import get_num_threads, map_rows, row_chunks, set_num_threads
+from lrabstain._backend.threads import (
+    CHUNK_WORK,
+    get_num_threads,
+    map_rows,
+    row_chunks,
+    set_num_threads,
+)
 
 __all__ = [
+    "CHUNK_WORK",
     "allocate",
     "backend",
     "backend_reason",

@@ -200,7 +200,8 @@ def relative_to(place: Indices, center_order: Indices) -> Indices:
     """Relabel 0-based rank vectors so that the centre, given as an order, is the identity."""
     if center_order.ndim == 1:
         return place[..., center_order]
-    return np.take_along_axis(*np.broadcast_arrays(place, center_order), axis=-1)
+    place, center_order = np.broadcast_arrays(place, center_order)
+    return np.take_along_axis(place, center_order, axis=-1)
 
 
 def distance(ranks: ArrayLike, center: ArrayLike, distance: DistanceLike = "kendall") -> Any:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,12 +13,11 @@ from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.distances import Distance, relative_to
 from lrabstain.distributions.marginals.closed_form import KendallFamily
 from lrabstain.distributions.marginals.family import Family
+from lrabstain.distributions.theta_search import Expectation, solve_theta
 from lrabstain.rankings import inverse, places
 
 # A local search starts from the best of this many observed rankings, and moves labels this far.
 _STARTS, _REACH = 10, 8
-
-Expectation = Callable[[Floats, Ints], Floats]
 
 
 class _Data:
@@ -95,7 +93,7 @@ def fit_parameters(samples: Samples, prior: float, family: Family) -> tuple[Indi
             theta[fits][complete] = _theta_from_distances(excess, weight, prior, family)
         if not complete.all():
             observed, expected = _discordance(wins[~complete], order[~complete], prior, family)
-            theta[fits][~complete] = _solve(observed, expected, family)
+            theta[fits][~complete] = solve_theta(observed, expected, family)
 
     if data.m > 1:
         family.map_rows(solve, len(center), data.work())
@@ -168,7 +166,9 @@ def _theta_from_distances(excess: Floats, weight: Floats, prior: float, family: 
     uniform = family.mean_excess(np.zeros(1))[0]
     total = weight.sum(axis=1) + prior
     observed = (weight * excess).sum(axis=1) + prior * uniform
-    return _solve(observed, lambda theta, fits: total[fits] * family.mean_excess(theta), family)
+    return solve_theta(
+        observed, lambda theta, fits: total[fits] * family.mean_excess(theta), family
+    )
 
 
 def _arranged(wins: Floats, order: Indices) -> Floats:
@@ -196,7 +196,7 @@ def _kendall_theta(
     is_top = (data.top > 0) & (data.top < data.m - 1)
     member, chains = data.samples.member[fits], data.samples.chains
     if not is_top[member].any():
-        return _solve(observed, expected, family)
+        return solve_theta(observed, expected, family)
     others = data.wins(fits, chains._replace(chain_weight=chains.chain_weight * ~is_top))
     from_others = _discordance(others, order, prior, family)[1]
     lists = np.zeros((len(member), data.m))
@@ -208,48 +208,4 @@ def _kendall_theta(
     def with_lists(theta: Floats, rows: Ints) -> Floats:
         return from_others(theta, rows) + (reaching[rows] * family.delays(theta)).sum(axis=1)
 
-    return _solve(observed, with_lists, family)
-
-
-def _solve(observed: Floats, expected: Expectation, family: Family) -> Floats:
-    """Find where `expected(theta, fits)`, which falls in theta, meets `observed`."""
-
-    def surplus(theta: Floats, fits: Ints) -> Floats:
-        return expected(theta, fits) - observed[fits]
-
-    theta, fits = np.zeros(len(observed)), np.arange(len(observed))
-    fits = fits[surplus(theta, fits) > 1e-12 * observed]
-    theta[fits] = math.inf
-    fits = fits[observed[fits] > 0]
-    # Powers of two need no interpolation, so double or halve until the root is bracketed.
-    high = np.full(len(fits), family.typical_theta)
-    at_high = surplus(high, fits)
-    low, at_low = high.copy(), at_high.copy()
-    for _ in range(80):
-        rise, fall = np.flatnonzero(at_high > 0), np.flatnonzero(at_low <= 0)
-        if not len(rise) + len(fall):
-            break
-        low[rise], at_low[rise] = high[rise], at_high[rise]
-        high[fall], at_high[fall] = low[fall], at_low[fall]
-        high[rise] *= 2
-        low[fall] /= 2
-        at_high[rise], at_low[fall] = (
-            surplus(high[rise], fits[rise]),
-            surplus(low[fall], fits[fall]),
-        )
-    theta[fits[at_low <= 0]] = 0
-    inside = (at_low > 0) & (at_high <= 0)
-    fits, old, at_old, new, at_new = (part[inside] for part in (fits, low, at_low, high, at_high))
-    # The Anderson-Björck form of false position.
-    for _ in range(100):
-        theta[fits] = new
-        running = (np.abs(at_new) > 1e-12 * observed[fits]) & (np.abs(new - old) > 1e-12 * new)
-        fits, old, at_old, new, at_new = (x[running] for x in (fits, old, at_old, new, at_new))
-        if not len(fits):
-            break
-        guess = new - at_new * (new - old) / (at_new - at_old)
-        at_guess = surplus(guess, fits)
-        crossed, shrink = (at_guess > 0) != (at_new > 0), 1 - at_guess / at_new
-        at_old = np.where(crossed, at_new, at_old * np.where(shrink > 0, shrink, 0.5))
-        old, new, at_new = np.where(crossed, new, old), guess, at_guess
-    return theta
+    return solve_theta(observed, with_lists, family)

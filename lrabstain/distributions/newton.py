@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrabstain._types import Floats, Ints
+from lrabstain._types import Array, Floats, Ints
 
 _MOST_STEPS = 1000
 # The last step is still taken, and Newton's method then leaves about the square of its length.
@@ -42,7 +42,7 @@ def dense_slope(gradient: Floats, hessian: Floats) -> Slope:
     diagonal[:] = 0
     totals = -np.einsum("rij->ri", hessian)
     diagonal[:] = totals + ridge(totals, gradient)
-    step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
+    step: Array = np.linalg.solve(hessian, gradient[..., None])[..., 0]
     return Slope(gradient, step, np.einsum("ri->r", diagonal))
 
 

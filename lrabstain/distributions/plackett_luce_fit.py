@@ -58,9 +58,18 @@ def _exponentials(scores: Floats) -> Floats:
 
 def _dense_slope(chains: Chains, members: Members, scores: Floats) -> Slope:
     n, m = scores.shape
-    gradient, halves, unused = np.zeros((n, m)), np.zeros((n, m, m)), np.empty((n, 0))
-    inputs = *members, *chains, scores, _exponentials(scores), unused
-    run("plackett_luce_derivatives", *inputs, gradient, unused, unused, halves)
+    unused = np.empty((n, 0))
+    inputs = *chains, scores, _exponentials(scores), unused
+
+    def split(both: Floats) -> tuple[Floats, Floats]:
+        return both[: n * m].reshape(n, m), both[n * m :].reshape(n, m, m)
+
+    def derivatives(part: Members) -> Floats:
+        gradient, halves = split(both := np.zeros(n * m * (m + 1)))
+        run("plackett_luce_derivatives", *part, *inputs, gradient, unused, unused, halves)
+        return both
+
+    gradient, halves = split(members.summed(derivatives, chains, m))
     return dense_slope(gradient, halves + halves.transpose(0, 2, 1))
 
 
@@ -76,12 +85,15 @@ def _conjugate_slope(
     from scipy.sparse.linalg import LinearOperator, cg
 
     m = len(scores)
-    inputs = *members, *chains, scores[None], _exponentials(scores[None])
+    inputs, unused = (*chains, scores[None], _exponentials(scores[None])), np.empty((1, 0, 0))
 
     def derivatives(direction: Floats) -> Floats:
-        outputs = np.zeros((3, 1, m))
-        run("plackett_luce_derivatives", *inputs, direction[None], *outputs, np.empty((1, 0, 0)))
-        return outputs[:, 0]
+        def of(part: Members) -> Floats:
+            outputs = np.zeros((3, 1, m))
+            run("plackett_luce_derivatives", *part, *inputs, direction[None], *outputs, unused)
+            return outputs[:, 0]
+
+        return members.summed(of, chains, m)
 
     gradient, diagonal, _ = derivatives(np.zeros(m))
     diagonal = np.abs(diagonal)

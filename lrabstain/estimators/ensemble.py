@@ -14,7 +14,7 @@ from lrabstain._checks import as_count
 from lrabstain._types import Bools, Floats, Ints
 from lrabstain.chains import Targets
 from lrabstain.comparisons import Comparisons
-from lrabstain.estimators.base import MetaRanker, take_rows
+from lrabstain.estimators.base import MetaRanker, Ranker, take_rows
 from lrabstain.estimators.neighbors import NeighborsRanker
 from lrabstain.rankings import ranks_by
 from lrabstain.relations import repair, vote_fractions
@@ -62,6 +62,10 @@ class EnsembleRanker(MetaRanker):
         if self.estimator is None:
             return NeighborsRanker(10, model="mallows", distance="spearman", weights="uniform")
         return self.estimator
+
+    def _features(self, X: Any, reset: bool) -> Any:
+        # The default members all want the same numbers, so convert them once.
+        return (Ranker if self.estimator is None else MetaRanker)._features(self, X, reset)
 
     def fit(
         self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None

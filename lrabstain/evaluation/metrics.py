@@ -28,7 +28,7 @@ def matching_truth(ranks: ArrayLike | Comparisons, shape: Shape, name: str) -> T
             return as_targets(ranks, found[0])
     else:
         array = as_ranks(ranks)
-        if (found := array.shape) == shape:  # type: ignore[assignment]
+        if (found := array.shape) == shape:
             return array.reshape(-1, shape[-1])
     raise ValueError(
         f"ranks has shape {found}, but {name} is for shape {shape}: they must have the same rows "

@@ -48,7 +48,7 @@ def load_bytes(_typing: Any, array: Any, offset: Any) -> Any:
     """Read eight bytes as a word, the first in the lowest bits."""
 
     def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values, to=_WORD), align=1)
+        return builder.load(_address(context, builder, array, values[0], values[1], _WORD), align=1)
 
     return types.uint64(array, types.int64), build
 

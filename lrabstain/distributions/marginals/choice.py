@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -17,7 +18,11 @@ from lrabstain.distributions.marginals.family import Family
 from lrabstain.distributions.marginals.solver import Solver
 from lrabstain.distributions.marginals.tabulated import TabulatedFamily
 
-_CLOSED_FORMS = {"kendall": KendallFamily, "hamming": HammingFamily, "cayley": CayleyFamily}
+_CLOSED_FORMS: dict[str, Callable[[Distance, int], Family]] = {
+    "kendall": KendallFamily,
+    "hamming": HammingFamily,
+    "cayley": CayleyFamily,
+}
 
 
 def as_theta(theta: ArrayLike) -> Floats:
@@ -51,8 +56,8 @@ def _solver(distance: Distance, m: int, seed: int) -> Solver:
         return footrule.FootruleSweep(distance, m)
     if distance.costs is not None:
         return costs.CostSolver(distance, m, seed)
-    if distance.name == "chebyshev" and m <= chebyshev.MOST_LABELS:
-        return chebyshev.ChebyshevBands(distance, m)
+    if distance.name == "chebyshev":
+        return chebyshev.ChebyshevSolver(distance, m, seed)
     if m <= enumeration.MOST_LABELS:
         return enumeration.Enumeration(distance, m)
     return markov.MarkovChain(distance, m, seed, FunctionWalkers(distance, m))

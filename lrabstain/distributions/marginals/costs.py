@@ -12,13 +12,17 @@ from lrabstain.distributions.distances import Distance
 from lrabstain.distributions.marginals.family import penalty
 from lrabstain.distributions.marginals.markov import MarkovChain
 from lrabstain.distributions.marginals.solver import Estimate, Solver
-from lrabstain.distributions.marginals.subsets import MOST_LABELS, Recursion, count_states
+from lrabstain.distributions.marginals.subsets import (
+    LOOSEST_BOUND,
+    MOST_LABELS,
+    MOST_STATES,
+    Recursion,
+    affordable_bands,
+    require_band_limit,
+)
 from lrabstain.distributions.marginals.walkers import CostWalkers
 
-MOST_BANDED_LABELS = 5_000
-_MOST_STATES = 1 << 25
-# The bound that a band aims for, and the loosest that it may have for a normaliser or a sample.
-_TIGHT, _LOOSE = 1e-13, 1e-6
+_TIGHT_BOUND = 1e-13
 
 
 def reduced_costs(costs: Floats) -> Floats:
@@ -45,11 +49,7 @@ def reduced_costs(costs: Floats) -> Floats:
 class CostSolver(Solver):
     def __init__(self, distance: Distance, n_labels: int, seed: int) -> None:
         super().__init__(distance, n_labels)
-        if n_labels > MOST_BANDED_LABELS:
-            raise ValueError(
-                f"Sums of position costs are limited to {MOST_BANDED_LABELS:,} labels, not "
-                f"{n_labels:,}. The Kendall distance has no limit."
-            )
+        require_band_limit(n_labels)
         assert distance.costs is not None
         # By position, then label.
         self._costs = np.ascontiguousarray(reduced_costs(distance.costs(n_labels)).T)
@@ -94,12 +94,11 @@ class CostSolver(Solver):
         if m <= MOST_LABELS:
             return Recursion(factors, m), Estimate(None, "subset recursion")
         escapes = self._escapes(theta, factors)
-        bands = [b for b in range(MOST_LABELS // 2) if count_states(m, b) <= _MOST_STATES]
-        for aim in min(_TIGHT, tol), min(_LOOSE, tol), tol:
-            # A tighter bound than was asked for is worth only a quick recursion.
-            affordable = _MOST_STATES if aim >= min(_LOOSE, tol) else _MOST_STATES // 16
+        # A tighter bound than was asked for is worth only a quick recursion.
+        quick, any_size = affordable_bands(m, MOST_STATES // 16), affordable_bands(m)
+        for aim, bands in (_TIGHT_BOUND, quick), (LOOSEST_BOUND, any_size), (tol, any_size):
             for band in bands:
-                if escapes[band] <= aim and count_states(m, band) <= affordable:
+                if escapes[band] <= min(aim, tol):
                     report = Estimate(None, "banded recursion", float(escapes[band]))
                     return Recursion(factors, band), report
         return None
@@ -111,19 +110,19 @@ class CostSolver(Solver):
         return found[1]._replace(value=found[0].marginals()[0])
 
     def log_normalizer(self, theta: float) -> Estimate:
-        if (found := self._recursion(theta, _LOOSE)) is None:
+        if (found := self._recursion(theta, LOOSEST_BOUND)) is None:
             return self._chain.log_normalizer(theta)
         return found[1]._replace(value=found[0].log_total, error=-math.log1p(-found[1].error))
 
     def mean_excess(self, theta: float) -> Estimate:
         if theta == 0:
             return Estimate(self._costs.sum() / self.n_labels, "closed form")
-        if (found := self._recursion(theta, _LOOSE)) is None:
+        if (found := self._recursion(theta, LOOSEST_BOUND)) is None:
             return self._chain.mean_excess(theta)
         mean = (found[0].marginals()[1] * self._costs).sum()
         return found[1]._replace(value=mean, error=found[1].error * self._costs.max(axis=1).sum())
 
     def sample(self, theta: float, n: int, rng: np.random.Generator) -> Indices:
-        if (found := self._recursion(theta, _LOOSE)) is None:
+        if (found := self._recursion(theta, LOOSEST_BOUND)) is None:
             return self._chain.sample(theta, n, rng)
         return found[0].sample(n, rng)

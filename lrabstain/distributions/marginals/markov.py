@@ -8,19 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrabstain._backend import allocate, row_chunks
+from lrabstain._backend import require_memory, row_chunks
 from lrabstain._types import Floats, Indices
 from lrabstain.distributions.distances import Distance
 from lrabstain.distributions.marginals.family import penalty
 from lrabstain.distributions.marginals.solver import Estimate, Solver
 from lrabstain.distributions.marginals.walkers import Walkers
 
-MOST_LABELS = 1_000
 _METHOD = "Markov chain"
 # The standard error comes from this many independent tallies.
 _TALLIES = 64
 # Budgets in rough nanoseconds, counted and not timed, so that a seed always gives the same outcome.
-_MOST_WORK, _MOST_MIXING_WORK, _SLICE_WORK = 3e11, 3e10, 1e8
+_MOST_WORK, _MOST_MIXING_WORK, _SLICE_WORK = 3e11, 1e10, 1e8
 _ANNEALED_CHAINS = 256
 _ALTERNATIVES = "The Kendall and footrule distances are exact at this size."
 
@@ -41,10 +40,10 @@ class MarkovChain(Solver):
         self._stages: dict[int, _Stage] = {}
 
     def _rng(self, purpose: int, theta: float) -> np.random.Generator:
-        if self.n_labels > MOST_LABELS:
+        if self.n_labels > self._walkers.most_labels:
             raise ValueError(
                 f"At theta = {theta:g} this distance needs a Markov chain, which is limited to "
-                f"{MOST_LABELS:,} labels, not {self.n_labels:,}. {_ALTERNATIVES}"
+                f"{self._walkers.most_labels:,} labels, not {self.n_labels:,}. {_ALTERNATIVES}"
             )
         return np.random.default_rng([self._seed, purpose, int(np.float64(theta).view(np.uint64))])
 
@@ -85,7 +84,8 @@ class MarkovChain(Solver):
             self._advance(order, theta, sweeps, rng)
             displacement = np.abs(order - np.arange(self.n_labels)).sum(axis=1)
             traits = np.column_stack([self._walkers.excess(order), displacement])
-            agreements = agreements + 1 if _starts_agree(traits, 3) else 0
+            # The steadier half sets the scale, so stuck chains cannot hide in their own variance.
+            agreements = agreements + 1 if _starts_agree(traits, np.minimum, 3) else 0
             sweeps *= 2
         return order, sweeps
 
@@ -98,18 +98,18 @@ class MarkovChain(Solver):
     def inversions(self, theta: float, tol: float) -> Estimate:
         m, walkers, rng = self.n_labels, self._walkers, self._rng(0, theta)
         n = _TALLIES * walkers.chains_per_tally
+        require_memory(20 * _TALLIES * m * m, f"A Markov chain on {m} labels", _ALTERNATIVES)
         order, burn_in = self._mixed(n, theta, rng)
         # Measuring costs M ** 2, so do it only about once per forgotten state.
         every = max(1, burn_in // 64)
-        ahead = allocate((_TALLIES, m, m))
-        ahead[:] = 0
+        ahead = np.zeros((_TALLIES, m, m))
         upper = np.triu_indices(m, 1)
         # With fewer draws than this, an inversion of chance tol could go unseen, with no variance.
         fewest = min(4 / tol, 1e18) / n
         # A short pilot first, so that a hopeless tolerance is refused at once.
-        measured, wanted = 0, max(math.ceil(min(fewest, 4000 / n)), 8)
+        measured, wanted, needed = 0, 8, max(fewest, 8)
         while True:
-            if n * wanted * (every * walkers.sweep_work + m * m) > _MOST_WORK:
+            if n * needed * (every * walkers.sweep_work + m * m) > _MOST_WORK:
                 raise RuntimeError(
                     f"The Markov chain cannot reach tol = {tol:g} for {m} labels at theta = "
                     f"{theta:g} within its limit of a few minutes. Raise tol: the time falls with "
@@ -121,8 +121,10 @@ class MarkovChain(Solver):
             error = float(chances.std(axis=0, ddof=1).max()) / math.sqrt(_TALLIES)
             if error <= tol and measured >= fewest:
                 break
-            wanted = math.ceil(max(measured * max(0.9 * min(error / tol, 1e9) ** 2, 1.1), fewest))
-        if not _starts_agree(chances, 7, margin=2 * error + 1 / (n * measured)):
+            needed = max(measured * max(0.9 * min(error / tol, 1e9) ** 2, 1.1), fewest)
+            # A short run overstates what is needed, so come closer before trusting it.
+            wanted = math.ceil(min(needed, max(needed / 4, 8 * measured)))
+        if not _starts_agree(chances, np.maximum, 7):
             raise self._unmixed(theta)
         behind = np.zeros((m, m))
         behind[upper] = 1 - chances.mean(axis=0)
@@ -130,7 +132,7 @@ class MarkovChain(Solver):
 
     def sample(self, theta: float, n: int, rng: np.random.Generator) -> Indices:
         # One chain per draw, each run for as long as it took the two starts to agree twice over.
-        burn_in = self._mixed(256, theta, self._rng(1, theta))[1]
+        burn_in = self._mixed(2 * _TALLIES, theta, self._rng(1, theta))[1]
         if n * burn_in * self._walkers.sweep_work > _MOST_WORK:
             most = int(_MOST_WORK / (burn_in * self._walkers.sweep_work))
             raise RuntimeError(
@@ -163,7 +165,8 @@ class MarkovChain(Solver):
                 log_weight = log_weight - (theta[1] - start) * excess
                 self._advance(order, step, 2, rng)
                 rows.append((excess := self._walkers.excess(order), log_weight))
-            self._stages[index] = _Stage(theta, *np.array(rows).transpose(1, 0, 2), order)
+            history = np.array(rows)
+            self._stages[index] = _Stage(theta, history[:, 0], history[:, 1], order)
         return self._stages[index]
 
     def _stage_end(self, index: int) -> float:
@@ -197,12 +200,9 @@ class MarkovChain(Solver):
         return Estimate(mean, _METHOD, error, noisy=True)
 
 
-def _starts_agree(traits: Floats, limit: float, margin: float = 0.0) -> bool:
+def _starts_agree(traits: Floats, choose_variance: np.ufunc, limit: float) -> bool:
     """Compare even and odd rows: are all their means within `limit` standard errors?"""
     even, odd = traits[::2], traits[1::2]
-    # The steadier half sets the scale, so that stuck chains cannot hide in their own variance.
-    error = np.sqrt(2 * np.minimum(even.var(axis=0, ddof=1), odd.var(axis=0, ddof=1)) / len(odd))
-    rounding = 1e-12 * np.abs(even.mean(axis=0))
-    return bool(
-        (np.abs(even.mean(axis=0) - odd.mean(axis=0)) <= limit * error + margin + rounding).all()
-    )
+    variance = choose_variance(even.var(axis=0, ddof=1), odd.var(axis=0, ddof=1))
+    allowed = limit * np.sqrt(2 * variance / len(odd)) + 1e-12 * np.abs(even.mean(axis=0))
+    return bool((np.abs(even.mean(axis=0) - odd.mean(axis=0)) <= allowed).all())

@@ -13,6 +13,10 @@ from lrabstain.distributions.marginals.family import draw_from
 from lrabstain.rankings import inverse
 
 MOST_LABELS = 24
+MOST_BANDED_LABELS = 5_000
+MOST_STATES = 1 << 25
+# The most that a band may leave out of a normaliser or a sample.
+LOOSEST_BOUND = 1e-6
 _KEPT_WIDTH = 16
 
 
@@ -34,6 +38,21 @@ def count_states(n_labels: int, band: int) -> int:
     """Return the number of sets that a recursion visits."""
     width = min(2 * band + 1, n_labels)
     return 2**width + (n_labels - width) * math.comb(width, min(band, width))
+
+
+def affordable_bands(n_labels: int, most_states: int = MOST_STATES) -> list[int]:
+    """List the bands, from 0 up, whose recursion is small enough."""
+    return [b for b in range(MOST_LABELS // 2) if count_states(n_labels, b) <= most_states]
+
+
+def require_band_limit(n_labels: int) -> None:
+    """Refuse sizes at which even the matrix of factors is too large."""
+    if n_labels > MOST_BANDED_LABELS:
+        raise ValueError(
+            f"This distance is limited to {MOST_BANDED_LABELS:,} labels, not {n_labels:,}. "
+            "The Kendall distance has no limit."
+        )
+    require_memory(96 * n_labels**2, f"This distance on {n_labels:,} labels", "Use Kendall's.")
 
 
 class Recursion:

@@ -16,8 +16,9 @@ from lrabstain.rankings import inverse
 class Walkers(ABC):
     """Advances many chains side by side. A sweep is M proposals per chain."""
 
-    # Chains that share one tally of inversions, and rough nanoseconds per chain and sweep.
     chains_per_tally: int
+    most_labels: int
+    # Rough nanoseconds per chain and sweep.
     sweep_work: float
 
     @abstractmethod
@@ -40,7 +41,7 @@ class Walkers(ABC):
 class CostWalkers(Walkers):
     """Compiled swaps, for position costs. A pair's chance is averaged over its own swap."""
 
-    chains_per_tally = 1
+    chains_per_tally, most_labels = 1, 1_000
 
     def __init__(self, costs: Floats) -> None:
         self._costs, self.sweep_work = costs, 5.0 * len(costs)
@@ -73,10 +74,12 @@ class CostWalkers(Walkers):
 class FunctionWalkers(Walkers):
     """Swaps and moves of one label, for any distance, with one call of it for all chains."""
 
-    chains_per_tally = 32
+    most_labels = 300
 
     def __init__(self, distance: Distance, n_labels: int) -> None:
         self._distance, self._least = distance, distance.at_center(n_labels)
+        # Enough chains to hide the cost of a call.
+        self.chains_per_tally = max(1, 400 // n_labels)
         self.sweep_work = n_labels * (100 + 8.0 * n_labels)
 
     def advance(
