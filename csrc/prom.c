@@ -26,14 +26,21 @@ INLINED double decay(double x) {
 INLINED void add_pair(double a, double b, double t, const double *degree_i, const double *degree_j,
                       const double *rank_i, const double *rank_j, double *restrict slope_i,
                       double *restrict slope_j, double *restrict sums) {
+    double odds[2 * LANES];
+    for (int k = 0; k < LANES; k++) {
+        double d = degree_i[k] - degree_j[k];
+        double margin = fabs(a * d);
+        odds[k] = fabs((t - b * d * d) - margin), odds[LANES + k] = 2 * margin;
+    }
+    for (int k = 0; k < 2 * LANES; k++) odds[k] = decay(odds[k]);
     for (int k = 0; k < LANES; k++) {
         double d = degree_i[k] - degree_j[k], lead = rank_j[k] - rank_i[k];
         double margin = fabs(a * d), tie_logit = t - b * d * d;
-        double runner_up = decay(fabs(tie_logit - margin));
+        double runner_up = odds[k];
         int tie_leads = tie_logit > margin;
         double top = tie_leads ? tie_logit : margin;
         double tie = tie_leads ? 1.0 : runner_up, along = tie_leads ? runner_up : 1.0;
-        double against = along * decay(2 * margin);
+        double against = along * odds[LANES + k];
         double total = (along + against) + tie;
         double inverse = 1 / total;
         double tied = lead == 0 ? 1.0 : 0.0;

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import threadpool_limits
 
 from lrabstain._backend import allocate, map_rows, require_memory
 from lrabstain._checks import as_count, as_number, as_threshold, as_vectors
 from lrabstain._types import Bools, Floats
-from lrabstain.distributions.prom import OutcomeCurves
+from lrabstain.distributions.prom import PROM, OutcomeCurves
 from lrabstain.distributions.prom_fit import fit_curves
+from lrabstain.estimators.folds import serial_blas
 from lrabstain.estimators.leprom_labels import WeakLabels, as_weak_labels
 from lrabstain.estimators.leprom_linear import LinearDecoder, RidgeLearner, ridge_bytes
 from lrabstain.estimators.leprom_neural import NeuralDecoder, NeuralLearner
@@ -47,7 +48,7 @@ class LEPROM(BaseEstimator):
         more; also `Comparisons`). Equal values are tied, and NaN is missing.
     spread
         The root mean square of the centred log degrees: 0 is uniform. `"auto"` takes it from the
-        `distributions` given to `fit`, or else from the number of marks. Changing it needs no refit.
+        `distributions` given to `fit`, or else from the number of marks. A change needs no refit.
     random_state
         A seed, for repeatable fits.
     model
@@ -113,7 +114,8 @@ class LEPROM(BaseEstimator):
         others. They set the spread, and nothing else.
         """
         # A fit that fails must not leave an earlier one half replaced.
-        vars(self).pop("prom_", None)
+        if hasattr(self, "prom_"):
+            del self.prom_
         if y is None:
             raise ValueError("LEPROM requires y to be passed, but the target y is None.")
         X = validate_data(self, X, dtype=np.float64, order="C")
@@ -122,14 +124,13 @@ class LEPROM(BaseEstimator):
         self.label_names_ = np.asarray(y.columns, object) if hasattr(y, "columns") else None
         if not labels.orders_a_pair():
             raise ValueError(
-                "y puts no label above another in any row, so there is nothing to recover. At least "
-                "one row needs two labels with different values."
+                "y puts no label above another in any row, so there is nothing to recover. "
+                "At least one row needs two labels with different values."
             )
         known = None if distributions is None else self._known_rows(distributions, len(X))
         if self._given_spread() is None and known is None and labels.marks is None:
             raise ValueError(_NO_SPREAD)
-        # BLAS rounds differently for each number of threads.
-        with threadpool_limits(1, "blas"):
+        with serial_blas():
             self._train(X, labels)
         self._auto_spread = None if labels.marks is None else spread_from_marks(labels.marks)
         if known is not None:
@@ -139,7 +140,7 @@ class LEPROM(BaseEstimator):
 
     def _train(self, X: Floats, labels: WeakLabels) -> None:
         weights, n_steps = self._weights(), as_count(self.n_steps, "n_steps")
-        rng = _as_generator(self.random_state)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         # Clipped, so that an outlier among new rows gives no outlandish prediction.
         self._scaler = MinMaxScaler(clip=True).set_output(transform="default").fit(X)
         used = labels.informative()
@@ -154,7 +155,7 @@ class LEPROM(BaseEstimator):
         self._rms = math.sqrt(np.square(scores).mean())
         self._scores = np.empty((len(X), self.n_labels_))
         self._scores[used], self._scores[~used] = scores, self._predict_scores(X[~used])
-        self.prom_ = posterior.prom
+        self.prom_: PROM = posterior.prom
 
     def _models(
         self, X: Floats, start: Floats, rng: np.random.Generator
@@ -203,7 +204,7 @@ class LEPROM(BaseEstimator):
                 f"distributions must have shape {n_rows, m}, like y, with at least one true "
                 f"distribution and NaN in the other rows. Its shape is {table.shape}."
             )
-        rows = ~np.isnan(table).all(axis=1)
+        rows = np.isnan(table).sum(axis=1) < m
         # Checked in place, so that an error names the row as the caller counts it.
         return rows, as_distributions(np.where(rows[:, None], table, 1 / m), "distributions")[rows]
 
@@ -236,7 +237,7 @@ class LEPROM(BaseEstimator):
     def _new_scores(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=np.float64, order="C", ensure_min_samples=0)
-        with threadpool_limits(1, "blas"):
+        with serial_blas():
             return self._predict_scores(X)
 
     def predict(self, X: Any) -> Floats:
@@ -285,8 +286,3 @@ def _as_nonnegative(value: Any, name: str) -> float:
     if not 0 <= number <= 1e6:
         raise ValueError(f"{name} must lie between 0 and 1e6, not {number}.")
     return number
-
-
-def _as_generator(random_state: Any) -> np.random.Generator:
-    legacy = isinstance(random_state, np.random.RandomState)
-    return np.random.default_rng(random_state.randint(2**31 - 1) if legacy else random_state)

@@ -22,7 +22,7 @@ _MOST_OUTCOMES = 50_000
 
 
 class RankedLabels(NamedTuple):
-    """Labels as tied rankings with gaps; `marks` holds 0, 1 or NaN where they came as marks."""
+    """Labels as `ranks` of any sign, with ties and NaN; and as `marks`, if they came as such."""
 
     ranks: Floats
     marks: Floats | None
@@ -54,7 +54,8 @@ class RankedLabels(NamedTuple):
         return gradient, t_slope.sum()
 
     def mean_log_likelihood(self, curves: OutcomeCurves, z: Floats) -> float:
-        return float(ratio(curves.log_likelihood(z, self.ranks).sum(), self._n_pairs().sum()))
+        loss = pair_losses(curves.a, curves.b, curves.t, z, self.ranks).loss
+        return float(ratio(-loss.sum(), self._n_pairs().sum()))
 
     def outcomes(self, z: Floats, rng: np.random.Generator) -> Outcomes:
         """List the observed pairs, or a uniform sample of them, with their differences in `z`."""

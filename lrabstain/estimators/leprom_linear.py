@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
+from lrabstain._backend import map_rows
 from lrabstain._types import Floats
 
 VARIANCE_FLOOR = 1e-3
@@ -43,7 +44,8 @@ class LinearDecoder:
         return z @ self._curvature - self._pull
 
 
-class Landmarks(NamedTuple):
+@dataclass(frozen=True)
+class Landmarks:
     """Gaussian bumps of one `width` around some training rows."""
 
     points: Floats
@@ -57,7 +59,8 @@ class Landmarks(NamedTuple):
         return np.exp(exponent, out=exponent)
 
 
-class Ridge(NamedTuple):
+@dataclass(frozen=True)
+class Ridge:
     """An affine function of the features, or of their `landmarks`."""
 
     landmarks: Landmarks | None
@@ -69,7 +72,8 @@ class Ridge(NamedTuple):
         return design @ self.coefficients + self.intercept
 
 
-class Blend(NamedTuple):
+@dataclass(frozen=True)
+class Blend:
     """The mean scores, plus a weighted sum of predicted departures from them."""
 
     parts: list[tuple[float, Callable[[Floats], Floats]]]
@@ -99,11 +103,7 @@ class RidgeDesign:
         leverage = np.square(self._components, out=centered) @ gains + 1 / len(columns)
         # A single row is predicted by itself.
         freedom = np.maximum(1 - leverage, 1e-12)
-        projected = self._project(scores)
-        errors = [
-            np.square(self._residuals(scores, gains[:, [k]] * projected) / freedom[:, [k]]).sum()
-            for k in range(len(penalties))
-        ]
+        errors = self._held_out_errors(scores, gains, freedom)
         best = int(np.argmin(errors))
         self.penalty, self._gain, self._freedom = (
             penalties[best],
@@ -113,7 +113,8 @@ class RidgeDesign:
 
     def held_out(self, scores: Floats) -> Floats:
         """Predict each row's scores from all the other rows."""
-        return scores - self._residuals(scores, self._gain * self._project(scores)) / self._freedom
+        fitted = scores.mean(axis=0) + self._components @ (self._gain * self._project(scores))
+        return scores - (scores - fitted) / self._freedom
 
     def predictor(self, scores: Floats) -> Ridge:
         """Return the predictor of departures from the mean scores."""
@@ -124,8 +125,17 @@ class RidgeDesign:
     def _project(self, scores: Floats) -> Floats:
         return (scores.T @ self._components).T
 
-    def _residuals(self, scores: Floats, coordinates: Floats) -> Floats:
-        return scores - scores.mean(axis=0) - self._components @ coordinates
+    def _held_out_errors(self, scores: Floats, gains: Floats, freedom: Floats) -> Floats:
+        """Sum the squared errors of left-out rows for all penalties, in one pass."""
+        departures, (n, m) = scores - scores.mean(axis=0), scores.shape
+        coordinates = (gains[:, :, None] * self._project(scores)[:, None]).reshape(len(gains), -1)
+
+        def errors(rows: slice) -> Floats:
+            fitted = (self._components[rows] @ coordinates).reshape(-1, len(_PENALTIES), m)
+            squares = np.square(fitted - departures[rows, None]).sum(axis=2)
+            return (squares / freedom[rows] ** 2).sum(axis=0)
+
+        return np.sum(map_rows(errors, n, len(gains) + coordinates.shape[1]), axis=0)
 
 
 class RidgeLearner:
@@ -152,7 +162,7 @@ class RidgeLearner:
 def best_share(target: Floats, direction: Floats) -> float:
     """Return the multiple of `direction`, from 0 to 1, that comes closest to `target`."""
     return float(
-        np.clip(np.vdot(target, direction) / max(np.vdot(direction, direction), 1e-12), 0, 1)
+        np.clip(np.vdot(target, direction) / (np.vdot(direction, direction) + 1e-12), 0, 1)
     )
 
 

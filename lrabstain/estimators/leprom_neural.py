@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -59,7 +59,8 @@ class NeuralDecoder:
         return in_parameters, m * in_input
 
 
-class NeuralPredictor(NamedTuple):
+@dataclass(frozen=True)
+class NeuralPredictor:
     """A network on standardised features, which predicts departures from the mean scores."""
 
     network: Network

@@ -32,15 +32,18 @@ def _expected_marks(n_labels: int) -> Floats:
 def spread_from_marks(marks: Floats) -> float:
     """Infer the spread from how few labels cover half the mass."""
     n, m = marks.shape
-    observed = m * np.nanmean(marks)
+    marked, seen = np.nansum(marks, axis=1), (~np.isnan(marks)).sum(axis=1)
+    rate = marked.sum() / seen.sum()
+    standard_error = m * math.sqrt(np.square(marked - rate * seen).sum()) / seen.sum()
     # Many sigmas can give one count, and with two labels all do. So take the middle of those that
-    # come within one mark of the observed total.
-    ends = np.interp([-observed - 1 / n, -observed + 1 / n], -_expected_marks(m), np.log(_SIGMAS))
+    # the count allows, give or take two standard errors and one mark.
+    allowed = m * rate + (2 * standard_error + 1 / n) * np.array([1, -1])
+    ends = np.interp(-allowed, -_expected_marks(m), np.log(_SIGMAS))
     return min(_LARGEST_FROM_MARKS, _SHRINKAGE * math.exp(ends.mean()))
 
 
 def spread_from_distributions(scores: Floats, true: Floats) -> float:
-    """Return the spread at which `softmax(spread * scores)` has the least divergence from `true`."""
+    """Return the spread at which `softmax(spread * scores)` diverges least from `true`."""
 
     def cross_entropy(spread: float) -> float:
         return -(true * log_softmax(spread * scores, axis=1)).sum()

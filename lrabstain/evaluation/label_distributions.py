@@ -39,7 +39,9 @@ def as_distributions(values: ArrayLike, name: str) -> Floats:
 
 
 def marks_from_distributions(distributions: ArrayLike, mass: float = 0.5) -> Ints:
-    """Mark with 1 the fewest labels that together cover `mass`; of equal degrees, the first.
+    """Mark with 1 the fewest labels that together cover `mass`.
+
+    Of equal degrees the last label is marked first, as in PyLDL.
 
     Examples
     --------
@@ -52,7 +54,7 @@ def marks_from_distributions(distributions: ArrayLike, mass: float = 0.5) -> Int
         raise ValueError(f"mass must lie in (0, 1], not {mass}.")
     covered = np.sort(z)[..., ::-1].cumsum(axis=-1)
     last = (covered < mass - _MASS_TOLERANCE).sum(axis=-1, keepdims=True)
-    return (places(-z)[0] <= last).astype(np.int64)
+    return (places(z)[0] >= z.shape[-1] - 1 - last).astype(np.int64)
 
 
 def _mean(

@@ -30,8 +30,7 @@ def decay(x: float) -> float:
     middle = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040))
     high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800 + r * (1 / 39916800))
     series = low + r4 * (middle + r4 * (high + r4 * (1 / 479001600)))
-    exponent: int = np.float64(shifted).view(np.int64) << 52  # type: ignore[assignment]
-    return neighbor_double(series, exponent)
+    return neighbor_double(series, np.float64(shifted).view(np.int64) << 52)
 
 
 @kernel
@@ -45,16 +44,24 @@ def add_pair(
     rank: Floats,
     slope: Floats,
     sums: Floats,
+    odds: Floats,
 ) -> None:
     """Add the terms of labels i and j, in every lane."""
+    # Relative to the likeliest outcome, two exponentials give all three. They get a loop of their
+    # own, which is short enough for the processor to overlap its steps.
+    for k in range(LANES):
+        d = degree[i, k] - degree[j, k]
+        margin = abs(a * d)
+        odds[k], odds[LANES + k] = abs((t - b * d * d) - margin), 2 * margin
+    for k in range(2 * LANES):
+        odds[k] = decay(odds[k])
     for k in range(LANES):
         d, lead = degree[i, k] - degree[j, k], rank[j, k] - rank[i, k]
         margin, tie_logit = abs(a * d), t - b * d * d
-        # Relative to the likeliest outcome, two exponentials give all three.
-        runner_up, tie_leads = decay(abs(tie_logit - margin)), tie_logit > margin
+        runner_up, tie_leads = odds[k], tie_logit > margin
         top = tie_logit if tie_leads else margin
         tie, along = (1.0 if tie_leads else runner_up), (runner_up if tie_leads else 1.0)
-        against = along * decay(2 * margin)
+        against = along * odds[LANES + k]
         total = (along + against) + tie
         inverse = 1 / total
         tied = 1.0 if lead == 0 else 0.0
@@ -89,7 +96,7 @@ def prom_pairs(
     n, m = z.shape
     degree, rank, slope = np.empty((m, LANES)), np.empty((m, LANES)), np.empty((m, LANES))
     # The loss so far, its derivative in t, and the normalisers that await a logarithm.
-    sums = np.empty(3 * LANES)
+    sums, odds = np.empty(3 * LANES), np.empty(2 * LANES)
     for first in range(0, n, LANES):
         rows, pending = min(LANES, n - first), 0
         for k in range(LANES):
@@ -99,7 +106,7 @@ def prom_pairs(
             sums[k], sums[LANES + k], sums[2 * LANES + k] = 0.0, 0.0, 1.0
         for i in range(m):
             for j in range(i):
-                add_pair(a, b, t, i, j, degree, rank, slope, sums)
+                add_pair(a, b, t, i, j, degree, rank, slope, sums, odds)
                 pending += 1
                 if pending == PAIRS_PER_LOG:
                     pending = 0
