@@ -199,7 +199,8 @@ def test_comparisons_train_as_their_rankings_do():
     instance, winner, loser = np.nonzero(TRUE[:, :, None] > TRUE[:, None])
     games = lr.Comparisons(instance, winner, loser, 5)
     compared, ranked = (quick(labels="ranks", spread=0.6).fit(X, y) for y in (games, 1 - TRUE))
-    assert_allclose(compared.predict(X), ranked.predict(X), atol=0.01)
+    assert compared.prom_.t == pytest.approx(ranked.prom_.t, rel=1e-9)
+    assert over_uniform(TRUE, compared.label_distribution_) < 0.2
     assert compared.score(X, games) == pytest.approx(compared.score(X, 1 - TRUE))
 
 
@@ -228,7 +229,9 @@ def test_new_rows_get_calibrated_chances_and_partial_orders():
     i, j = np.triu_indices(5, 1)
     happened, claimed = (marks[400:, i] - marks[400:, j])[..., None] == [1, 0, -1], chances[:, i, j]
     assert_allclose(claimed.mean(axis=(0, 1)), happened.mean(axis=(0, 1)), atol=0.03)
-    assert happened[claimed > 0.6].mean() == pytest.approx(claimed[claimed > 0.6].mean(), abs=0.04)
+    # The expected calibration error, over ten bins.
+    gaps = np.bincount((10 * claimed).astype(int).ravel(), (claimed - happened).ravel())
+    assert np.abs(gaps).sum() / claimed.size < 0.03
     relation = model.predict_partial_order(X[400:], 0.6)
     assert_array_equal(relation, chances[..., 0] > 0.6)
     assert relation.any()
@@ -285,6 +288,17 @@ class TestAwkwardData:
                 lr.set_num_threads(None)
         for first, second in zip(*results, strict=True):
             assert_array_equal(first, second)
+
+
+def test_one_ordered_row_does_not_turn_tied_rows_into_confident_ones():
+    marks = np.zeros((120, 5))
+    marks[0, 0] = 1
+    z = lr.LEPROM(random_state=0).fit(X, marks).label_distribution_
+    assert z[0].argmax() == 0
+    assert np.abs(z[1:] - 0.2).mean() < 0.02
+    assert spread_from_marks(np.vstack([MARKS, marks[1:], 1 - marks[1:]])) == spread_from_marks(
+        MARKS
+    )
 
 
 def test_units_and_outliers_in_the_features_do_no_harm():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -23,7 +22,11 @@ from lrabstain.estimators.leprom_labels import WeakLabels, as_weak_labels
 from lrabstain.estimators.leprom_linear import LinearDecoder, RidgeLearner, ridge_bytes
 from lrabstain.estimators.leprom_neural import NeuralDecoder, NeuralLearner
 from lrabstain.estimators.leprom_posterior import Decoder, Learner, Weights, fit_posterior, softmax
-from lrabstain.estimators.leprom_spread import spread_from_distributions, spread_from_marks
+from lrabstain.estimators.leprom_spread import (
+    spread_from_distributions,
+    spread_from_marks,
+    typical_score,
+)
 from lrabstain.evaluation.label_distributions import as_distributions
 
 _NO_SPREAD = (
@@ -152,7 +155,7 @@ class LEPROM(BaseEstimator):
         held_out = softmax(learner.refit(scores))
         self.new_row_curves_ = OutcomeCurves(*fit_curves(labels.outcomes(held_out, rng)))
         self._predictor: Callable[[Floats], Floats] = learner.predictor()
-        self._rms = math.sqrt(np.square(scores).mean())
+        self._rms = typical_score(scores, start.any(axis=1))
         self._scores = np.empty((len(X), self.n_labels_))
         self._scores[used], self._scores[~used] = scores, self._predict_scores(X[~used])
         self.prom_: PROM = posterior.prom

@@ -13,9 +13,10 @@ from lrabstain.estimators.leprom_linear import VARIANCE_FLOOR, Blend, best_share
 from lrabstain.estimators.network import AdamW, Network
 
 _DECODER_WIDTH, _PREDICTOR_WIDTH, _N_FOLDS = 32, 64, 5
-_BATCH, _FEWEST_BATCHES, _RATE = 128, 20, 3e-3
-# Weak labels are few and noisy: with little decay, both networks learn them by heart.
-_DECODER_DECAY, _PREDICTOR_DECAY = 1.0, 3.0
+_BATCH, _FEWEST_BATCHES = 128, 20
+# Each is a learning rate and a weight decay. Networks learn noisy labels by heart unless the decay
+# is strong, but then they stay almost linear; so the predictor tries both ways.
+_DECODER_TRAINING, _PREDICTOR_TRAININGS = (3e-3, 1.0), ((3e-3, 3.0), (3e-2, 0.01))
 
 
 def _batches(rows: Ints, rng: np.random.Generator) -> Iterator[Ints]:
@@ -32,7 +33,7 @@ class NeuralDecoder:
         self.centered, self.variance, self._rng = X - X.mean(axis=0), X.var(axis=0), rng
         self.network = Network([n_labels, _DECODER_WIDTH, 2 * X.shape[1]], rng, X.dtype)
         self.network.parameters[-2][:] = 0
-        self._optimizer = AdamW(self.network.parameters, _RATE, _DECODER_DECAY)
+        self._optimizer = AdamW(self.network.parameters, *_DECODER_TRAINING)
 
     def refit(self, draws: list[Floats]) -> None:
         for count, rows in enumerate(_batches(np.arange(len(self.centered)), self._rng)):
@@ -71,36 +72,59 @@ class NeuralPredictor:
         return self.network((X - self.center) / self.scale)
 
 
+class _Committee:
+    """One network for each fold of the rows, trained on the other folds."""
+
+    def __init__(
+        self,
+        X: Array,
+        fold: Ints,
+        n_labels: int,
+        training: tuple[float, float],
+        rng: np.random.Generator,
+    ) -> None:
+        self._X, self._fold, self._rng = X, fold, rng
+        sizes = [X.shape[1], _PREDICTOR_WIDTH, n_labels]
+        self.networks = [Network(sizes, rng, X.dtype) for _ in range(fold.max() + 1)]
+        self._optimizers = [AdamW(network.parameters, *training) for network in self.networks]
+        for network in self.networks:
+            network.parameters[-2][:] = 0
+
+    def refit(self, target: Floats) -> Floats:
+        """Train some more, and predict each row by the network that has not seen it."""
+        held_out = np.empty_like(target)
+        for fold, network in enumerate(self.networks):
+            own = self._fold == fold
+            for rows in () if own.all() else _batches(np.flatnonzero(~own), self._rng):
+                output, tape = network.forward(self._X[rows])
+                slope = (output - target[rows]).astype(output.dtype) / _BATCH
+                self._optimizers[fold].step(network.backward(tape, slope)[0])
+            held_out[own] = network(self._X[own])
+        # Whatever the networks have overfitted is scaled away, as far as the left-out rows show it.
+        self.trust = best_share(target, held_out)
+        return self.trust * held_out
+
+
 class NeuralLearner:
-    """One network for each fold of the rows, trained on the other folds, and their mean."""
+    """The committee of networks that best predicts left-out rows."""
 
     def __init__(self, X: Floats, n_labels: int, rng: np.random.Generator) -> None:
         self._center, self._scale = X.mean(axis=0), np.sqrt(X.var(axis=0) + VARIANCE_FLOOR)
-        self._X, self._rng = ((X - self._center) / self._scale).astype(np.float32), rng
-        self._fold = rng.permutation(len(X)) % _N_FOLDS
-        sizes = [X.shape[1], _PREDICTOR_WIDTH, n_labels]
-        self._networks = [Network(sizes, rng, np.float32) for _ in range(min(_N_FOLDS, len(X)))]
-        self._optimizers = [AdamW(n.parameters, _RATE, _PREDICTOR_DECAY) for n in self._networks]
-        for network in self._networks:
-            network.parameters[-2][:] = 0
+        standard = ((X - self._center) / self._scale).astype(np.float32)
+        fold = rng.permutation(len(X)) % _N_FOLDS
+        self._committees = [
+            _Committee(standard, fold, n_labels, training, rng) for training in _PREDICTOR_TRAININGS
+        ]
 
     def refit(self, scores: Floats) -> Floats:
         self._mean = scores.mean(axis=0)
-        target, held_out = scores - self._mean, np.zeros_like(scores)
-        for fold, network in enumerate(self._networks):
-            others = np.flatnonzero(self._fold != fold)
-            for rows in _batches(others, self._rng) if len(others) else ():
-                output, tape = network.forward(self._X[rows])
-                slope = (output - target[rows]).astype(np.float32) / _BATCH
-                self._optimizers[fold].step(network.backward(tape, slope)[0])
-            held_out[self._fold == fold] = network(self._X[self._fold == fold])
-        # Whatever the networks have overfitted is scaled away, as far as the left-out rows show it.
-        self._trust = best_share(target, held_out)
-        return self._mean + self._trust * held_out
+        target = scores - self._mean
+        held_out = [committee.refit(target) for committee in self._committees]
+        best = int(np.argmin([np.square(predicted - target).sum() for predicted in held_out]))
+        self._best = self._committees[best]
+        return self._mean + held_out[best]
 
     def predictor(self) -> Blend:
-        share = self._trust / len(self._networks)
-        members = (
-            NeuralPredictor(network, self._center, self._scale) for network in self._networks
-        )
-        return Blend([(share, member) for member in members], self._mean)
+        networks = self._best.networks
+        members = (NeuralPredictor(network, self._center, self._scale) for network in networks)
+        return Blend([(self._best.trust / len(networks), member) for member in members], self._mean)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from lrabstain._types import Floats
+from lrabstain._types import Bools, Floats
 from lrabstain.estimators.leprom_posterior import softmax
 from lrabstain.evaluation.label_distributions import marks_from_distributions
 
@@ -29,8 +29,17 @@ def _expected_marks(n_labels: int) -> Floats:
     return np.array(counts) / n_rows
 
 
+def typical_score(scores: Floats, ordered: Bools) -> float:
+    """Return the root mean square of centred scores, given which rows order a pair."""
+    squares = np.square(scores)
+    # Where nearly all rows are tied, their noise must not be scaled up to the spread.
+    return math.sqrt(max(squares.mean(), squares[ordered].mean() / 4))
+
+
 def spread_from_marks(marks: Floats) -> float:
     """Infer the spread from how few labels cover half the mass."""
+    # That rule never marks all labels or none, so such rows say nothing about it.
+    marks = marks[~((marks == 0).all(axis=1) | (marks == 1).all(axis=1))]
     n, m = marks.shape
     marked, seen = np.nansum(marks, axis=1), (~np.isnan(marks)).sum(axis=1)
     rate = marked.sum() / seen.sum()
