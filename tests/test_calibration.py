@@ -67,8 +67,8 @@ def test_a_completeness_is_met_by_the_highest_threshold(share, rng):
 
 @pytest.fixture
 def data(rng):
-    X = rng.normal(size=(3000, 2))
-    scores = X @ [[3, -3, 0, 0], [0, 0, 3, -3]] + rng.gumbel(size=(3000, 4))
+    X = rng.normal(size=(12_000, 2))
+    scores = X @ [[3, -3, 0, 0], [0, 0, 3, -3]] + rng.gumbel(size=(12_000, 4))
     return X, (-scores).argsort().argsort()
 
 
@@ -79,12 +79,14 @@ def data(rng):
 )
 def test_a_calibrated_ranker_reaches_its_target_on_new_rows(estimator, data):
     X, ranks = data
-    model = lr.CalibratedRanker(estimator, correctness=0.88, holdout=0.5, random_state=0)
+    model = lr.CalibratedRanker(
+        estimator, correctness=0.82, confidence=0.99, holdout=0.5, random_state=0
+    )
     relation = model.fit(X[:2000], ranks[:2000]).predict_partial_order(X[2000:])
     assert lr.is_partial_order(relation).all()
-    assert lr.correctness(ranks[2000:], relation) >= 0.88
+    assert lr.correctness(ranks[2000:], relation) >= 0.82
     assert lr.completeness(ranks[2000:], relation) > 0.6
-    assert lr.correctness(ranks[2000:], model.predict_partial_order(X[2000:], 0.5)) < 0.88
+    assert lr.correctness(ranks[2000:], model.predict_partial_order(X[2000:], 0.5)) < 0.82
 
 
 def test_asking_for_a_completeness(data):

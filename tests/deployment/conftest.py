@@ -38,17 +38,7 @@ def environment_with(folder, *requirements, python=sys.executable, **settings):
     """Make a clean environment outside the checkout, and return its interpreter."""
     uv("venv", "--python", python, folder, cwd=folder.parent)
     interpreter = folder / "bin" / "python"
-    # Copies, since a test changes permissions, and links would change uv's cache too.
-    uv(
-        "pip",
-        "install",
-        "--python",
-        interpreter,
-        "--link-mode=copy",
-        *requirements,
-        cwd=folder,
-        **settings,
-    )
+    uv("pip", "install", "--python", interpreter, *requirements, cwd=folder, **settings)
     return interpreter
 
 
@@ -73,11 +63,6 @@ def dist(tmp_path_factory):
 @pytest.fixture(scope="session")
 def installed(dist, tmp_path_factory):
     """An interpreter with the wheel and Numba."""
-    return environment_with(tmp_path_factory.mktemp("installed") / "env", dist["wheel"], "numba")
-
-
-@pytest.fixture
-def scratch(tmp_path):
-    """A folder that is removed at once: environments are large."""
-    yield tmp_path
-    shutil.rmtree(tmp_path)
+    # Copies, since a test changes permissions, and links would change uv's cache too.
+    requirements = "--link-mode=copy", "--compile-bytecode", dist["wheel"], "numba"
+    return environment_with(tmp_path_factory.mktemp("installed") / "env", *requirements)

@@ -72,8 +72,8 @@ def test_a_dask_cluster_gives_the_serial_result():
     assert same == "same as serial: True"
 
 
-def test_the_parity_suite_passes_under_sanitizers(scratch):
-    source, flags = copy_of_checkout(scratch), "-fsanitize=address,undefined,float-cast-overflow"
+def test_the_parity_suite_passes_under_sanitizers(tmp_path):
+    source, flags = copy_of_checkout(tmp_path), "-fsanitize=address,undefined,float-cast-overflow"
     build = {"CFLAGS": f"{flags} -fno-sanitize-recover=all -g", "LDFLAGS": flags}
     run(
         sys.executable,

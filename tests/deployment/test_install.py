@@ -26,13 +26,13 @@ def interpreter_of(version):
 
 
 @pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13"])
-def test_one_wheel_serves_every_python_without_numba_or_a_compiler(version, dist, scratch):
+def test_one_wheel_serves_every_python_without_numba_or_a_compiler(version, dist, tmp_path):
     assert "-cp310-abi3-" in dist["wheel"].name
     python = environment_with(
-        scratch / "env", dist["wheel"], python=interpreter_of(version), CC="false"
+        tmp_path / "env", dist["wheel"], python=interpreter_of(version), CC="false"
     )
-    assert run(python, "-c", MAIN_JOB, cwd=scratch).split() == ["c", "False", "True"]
-    assert "lrabstain" in run(python.parent / "lrabstain", "info", cwd=scratch)
+    assert run(python, "-c", MAIN_JOB, cwd=tmp_path).split() == ["c", "False", "True"]
+    assert "lrabstain" in run(python.parent / "lrabstain", "info", cwd=tmp_path)
 
 
 def test_the_wheel_prefers_numba(installed):
@@ -41,22 +41,22 @@ def test_the_wheel_prefers_numba(installed):
 
 @pytest.mark.parametrize("source", ["sdist", "git"])
 @pytest.mark.parametrize("compiler", [True, False], ids=["compiler", "Numba"])
-def test_from_source_with_either_a_compiler_or_numba(compiler, source, dist, scratch):
+def test_from_source_with_either_a_compiler_or_numba(compiler, source, dist, tmp_path):
     url = dist["sdist"].as_uri() if source == "sdist" else f"git+{ROOT.as_uri()}"
     # The dependencies come through uv, which is quicker; the package itself through pip.
     python = environment_with(
-        scratch / "env", "-r", ROOT / "pyproject.toml", "pip", *([] if compiler else ["numba"])
+        tmp_path / "env", "-r", ROOT / "pyproject.toml", "pip", *([] if compiler else ["numba"])
     )
     settings = {} if compiler else {"CC": "false"}
-    run(python, "-m", "pip", "install", "--no-cache-dir", url, cwd=scratch, **settings)
+    run(python, "-m", "pip", "install", "--no-cache-dir", url, cwd=tmp_path, **settings)
     expected = ["c", "False", "True"] if compiler else ["numba", "True", "False"]
-    assert run(python, "-c", MAIN_JOB, cwd=scratch).split() == expected
+    assert run(python, "-c", MAIN_JOB, cwd=tmp_path).split() == expected
 
 
-def test_a_required_c_build_fails_loudly(dist, scratch):
+def test_a_required_c_build_fails_loudly(dist, tmp_path):
     with pytest.raises(AssertionError, match="false"):
         environment_with(
-            scratch / "env",
+            tmp_path / "env",
             "--no-deps",
             "--no-cache",
             dist["sdist"],
@@ -65,13 +65,18 @@ def test_a_required_c_build_fails_loudly(dist, scratch):
         )
 
 
-def test_the_suite_passes_on_the_lowest_versions(scratch):
-    source = copy_of_checkout(scratch / "source")
+def test_the_suite_passes_on_the_lowest_versions(tmp_path):
+    source = copy_of_checkout(tmp_path / "source")
     bounds = re.findall(r'"([\w-]+)>=([\d.]+)"', (source / "pyproject.toml").read_text())
     tools = {"asv", "setuptools"}
     pins = [f"{name}=={version}" for name, version in bounds if name not in tools]
     python = environment_with(
-        scratch / "env", "-e", source, *pins, python=interpreter_of("3.10"), LRABSTAIN_REQUIRE_C="1"
+        tmp_path / "env",
+        "-e",
+        source,
+        *pins,
+        python=interpreter_of("3.10"),
+        LRABSTAIN_REQUIRE_C="1",
     )
     # Old libraries warn about each other. The parity test covers the oldest Numba.
     arguments = "-q", "-x", "-W", "ignore::DeprecationWarning"
