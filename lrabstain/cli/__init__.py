@@ -8,6 +8,7 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 
 from lrabstain.cli.arguments import build_parser
@@ -20,7 +21,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings():
+            warn = cache(note)  # Once, though every fold may raise it.
+            warnings.showwarning = lambda message, *_, **__: warn(f"warning: {_explained(message)}")
             warnings.simplefilter("always", UserWarning)
             # Each command imports what it needs, so that --help and info start at once.
             import_module(f"lrabstain.cli.{args.command}").run(args)
@@ -35,8 +38,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ImportError, MemoryError, OSError, RuntimeError, ValueError) as error:
         note(f"error: {_explained(error)}")
         return 1
-    for message in dict.fromkeys(_explained(warning.message) for warning in caught):
-        note(f"warning: {message}")
     return 0
 
 

@@ -14,10 +14,10 @@ from lrabstain.distributions.distances import NAMED
 LEARNERS = {
     "plackett-luce": "Plackett-Luce, fitted to each row's nearest neighbours",
     "mallows": "Mallows, fitted to each row's nearest neighbours",
-    "ensemble": "the earlier method: votes of 10 bagged rankers, repaired",
+    "ensemble": "the earlier method: votes of 10 bagged 10-neighbour rankers, repaired",
     "linear": "Plackett-Luce with linear scores",
-    "fast": "LabelRanker's fast preset",
-    "accurate": "LabelRanker, the library's default",
+    "labelranker": "LabelRanker, this library's own stack of models",
+    "labelranker-fast": "LabelRanker, this library's own stack of models, with its fast preset",
 }
 # The arguments of `datasets.read`, as options.
 READING: dict[str, dict[str, Any]] = {
@@ -79,7 +79,7 @@ _count = _within(int, 1, math.inf, "a whole number from 1")
 
 
 def _help(examples: list[str], learners: bool = False) -> dict[str, Any]:
-    listed = ["learners:", *(f"  {name:15}{text}" for name, text in LEARNERS.items()), ""]
+    listed = ["learners:", *(f"  {name:18}{text}" for name, text in LEARNERS.items()), ""]
     lines = [*(listed if learners else []), "examples:", *(f"  lrabstain {e}" for e in examples)]
     return {"epilog": "\n".join(lines), "formatter_class": argparse.RawDescriptionHelpFormatter}
 
@@ -116,9 +116,9 @@ def _evaluate(command: argparse.ArgumentParser) -> None:
         "--learners",
         nargs="+",
         choices=LEARNERS,
-        default=["plackett-luce", "mallows", "ensemble", "fast"],
+        default=["plackett-luce", "mallows", "ensemble", "labelranker-fast"],
         metavar="NAME",
-        help="see below (default: plackett-luce mallows ensemble fast)",
+        help="see below (default: plackett-luce mallows ensemble labelranker-fast)",
     )
     folds = _within(int, 2, math.inf, "a whole number from 2")
     add("--folds", type=folds, default=5, metavar="K", help="of cross-validation (default: 5)")
@@ -141,9 +141,9 @@ def _predict(command: argparse.ArgumentParser) -> None:
     add(
         "--learner",
         choices=LEARNERS,
-        default="accurate",
+        default="labelranker",
         metavar="NAME",
-        help="see below (default: accurate)",
+        help="see below (default: labelranker)",
     )
     level = command.add_mutually_exclusive_group()
     _threshold_option(level)
@@ -187,7 +187,13 @@ def _threshold_option(command: Any) -> None:
 
 def _learning(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("--neighbors", type=_count, default=20, metavar="K", help="for each row (default: 20)")
+    add(
+        "--neighbors",
+        type=_count,
+        default=20,
+        metavar="K",
+        help="for plackett-luce and mallows (default: 20)",
+    )
     add("--jobs", type=_count, metavar="N", help="models to fit at once (default: 1)")
 
 
@@ -204,7 +210,7 @@ def _common(command: argparse.ArgumentParser) -> None:
         "--tol",
         type=_share,
         default=1e-3,
-        help="the largest error to accept in Mallows probabilities (default: 0.001)",
+        help="the largest error in Mallows probabilities; more is quicker (default: 0.001)",
     )
     seed = _within(int, 0, 2**32 - 1, "a whole number from 0 to 4294967295")
     add("--seed", type=seed, default=0, metavar="N", help="of every random choice (default: 0)")

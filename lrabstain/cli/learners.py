@@ -34,8 +34,8 @@ def make_learner(
     name: str, args: Namespace, n_jobs: int | None = None, verbose: bool = False
 ) -> Any:
     """Return an unfitted estimator that takes a DataFrame with categories and empty cells."""
-    if name in ("fast", "accurate"):
-        preset: Any = name
+    if name.startswith("labelranker"):
+        preset: Any = "fast" if name.endswith("fast") else "accurate"
         return LabelRanker(preset=preset, random_state=args.seed, n_jobs=n_jobs, verbose=verbose)
     ranker: Any
     if name == "linear":

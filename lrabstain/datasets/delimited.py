@@ -1,80 +1,26 @@
-"""Delimited text: finding the header and the separator, and parsing the rows below them."""
+"""Parses the rows below a header with pandas, and refuses what pandas would let pass."""
 
 from __future__ import annotations
 
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import dropwhile, islice
-from typing import Any
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 
 from lrabstain._types import Array
-from lrabstain.datasets.names import MISSING, folded, shown, tidy
-from lrabstain.datasets.source import FormatError, Source
+from lrabstain.datasets.header import Header
+from lrabstain.datasets.names import MISSING, folded, shown
 from lrabstain.datasets.table import Table
 
-_ROWS_ABOVE_HEADER = 100
-_SAMPLE_CELLS = 20_000
-_KEBI_TYPES = {"DOUBLE", "NUMERIC", "INTEGER", "REAL", "NOMINAL", "STRING"}
+_SAMPLE_CELLS = 10_000
 _TOTALS = {"total", "totals", "grand total", "sum"}
 _FRACTION = re.compile(r"[-+]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-
-
-@dataclass(frozen=True)
-class Header:
-    """The row that names a table's columns."""
-
-    source: Source
-    separator: str
-    line: int
-    names: list[str]
-
-    def error(self, message: str) -> FormatError:
-        return self.source.error(self.line, message)
-
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield the line number and the cells of each row of data."""
-        records = self.source.records(self.separator)
-        below = (row for row in records if row[0] > self.line)
-        return dropwhile(lambda row: {cell.strip() for cell in row[1]} <= _KEBI_TYPES, below)
-
-    def line_of(self, row: int) -> int:
-        return next(islice(self.rows(), row, None), (self.line,))[0]
-
-
-def find_header(
-    source: Source, is_header: Callable[[list[str]], bool], separator: str | None
-) -> Header:
-    """Find the first row that passes for the header under some separator; else the likeliest.
-
-    Looking for known names is surer than `csv.Sniffer`, which titles and decimal commas mislead.
-    """
-    rows = []
-    for candidate in separator or "\t;,| ":
-        # The wrong separator can make a cell too long for the csv module.
-        with suppress(FormatError):
-            for line, cells in islice(source.records(candidate), _ROWS_ABOVE_HEADER + 1):
-                # NumPy writes the header as a comment.
-                names = [tidy(cell) for cell in (cells[0].removeprefix("# "), *cells[1:])]
-                rows.append(Header(source, candidate, line, names))
-    if not rows:
-        raise source.error(None, "there is no header. The first row must name the columns.")
-
-    def promise(row: Header) -> tuple[bool, bool, bool, int]:
-        # A title may be the word "Ranking", or have it among its words.
-        several, words = sum(map(bool, row.names)) > 1, row.separator == " "
-        return not words, several, len(row.names) == 1, -row.line if several or words else row.line
-
-    if found := [row for row in rows if is_header(row.names)]:
-        return max(found, key=promise)
-    return max(rows, key=lambda row: (row.separator != " ", len(row.names), -row.line))
 
 
 def parse_rows(header: Header, text_columns: Collection[int], decimal: str | None) -> Table:
@@ -103,7 +49,7 @@ def parse_rows(header: Header, text_columns: Collection[int], decimal: str | Non
     cells = _parse(header, first_line, width, numeric, decimal)
     names = (header.names + [""] * width)[:width]
     table = Table(header.source, names, cells, header.line_of, decimal)
-    _refuse_totals(table)
+    _refuse_stray_cells(table, named)
     return table
 
 
@@ -121,43 +67,64 @@ def _decimal_mark(header: Header, cells: set[str]) -> str:
     return "," if sure[","] > sure["."] else "."
 
 
+class _Rows(io.TextIOBase):
+    """Hands pandas the rows that are not blank, and counts separators while they are cached."""
+
+    def __init__(self, text: TextIO, separator: str) -> None:
+        self._text, self._separator = text, separator
+        self._blank_row = re.compile(rf'\n(?![\w-])(?:[ \t{re.escape(separator)}]|""(?!"))*(?=\n)')
+        self.separators = 0
+
+    def read(self, size: int | None = -1) -> str:
+        """Return the next whole lines, of about `size` characters."""
+        lines = ""
+        while not lines and (piece := self._text.read(size or -1) + self._text.readline()):
+            # A pattern that starts with a line feed is searched for many times quicker than ^.
+            ending = "" if piece.endswith("\n") else "\n"
+            lines = self._blank_row.sub("", f"\n{piece}{ending}")[1:]
+        codes = np.frombuffer(lines.encode(errors="replace"), np.uint8)
+        self.separators += int(np.count_nonzero(codes == ord(self._separator)))
+        return lines
+
+
 def _parse(
     header: Header, first_line: int, width: int, numeric: set[int], decimal: str
 ) -> list[Array]:
-    separator, text = header.separator, header.source.text
-    start = sum(map(len, islice(header.source.lines(), first_line - 1)))
-    blank_row = rf'\n(?:[ \t{re.escape(separator)}]|""(?!"))*(?=\n)'
-    body = re.sub(blank_row.encode(), b"", text[start:].encode(errors="replace"))
+    separator, has_quotes = header.separator, header.source.has_quotes
 
-    def read(floats: set[int]) -> Any:
-        return pd.read_csv(
-            io.BytesIO(body),
-            sep=separator,
-            header=None,
-            dtype={column: float if column in floats else object for column in range(width)},
-            na_values=dict.fromkeys(floats, MISSING),
-            keep_default_na=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            decimal=decimal,
-        )
+    def read(floats: set[int]) -> tuple[Any, _Rows]:
+        with header.source.open() as text:
+            for _ in range(first_line - 1):
+                text.readline()
+            rows = _Rows(text, separator)
+            frame = pd.read_csv(
+                rows,
+                sep=separator,
+                header=None,
+                dtype={column: float if column in floats else object for column in range(width)},
+                na_values=dict.fromkeys(floats, MISSING),
+                keep_default_na=False,
+                # This slows pandas by a quarter, and cells are stripped later anyway.
+                skipinitialspace=has_quotes or separator == " ",
+                skip_blank_lines=False,
+                decimal=decimal,
+            )
+        return frame, rows
 
     try:
         try:
-            frame = read(numeric)
-        except pd.errors.ParserError:
-            raise
+            frame, rows = read(numeric)
         except ValueError:
-            # Some cell below the sample is no number. `Table.numbers` will say which.
-            frame = read(numeric := set())
+            # Some cell below the sample may be no number. `Table.numbers` will say which.
+            frame, rows = read(numeric := set())
     except ValueError:
         line = _check_widths(header, header.rows(), width)
         raise header.source.error(line, "a quote is not closed. Is the file cut off?") from None
     cells = [frame[column].to_numpy() for column in frame]
     # pandas pads a short row silently. Counting all separators is the quick way to notice.
     texts = (cells[column] for column in range(len(cells)) if column not in numeric)
-    quoted = sum("".join(column).count(separator) for column in texts) if b'"' in body else 0
-    if body.count(separator.encode()) != len(frame) * (width - 1) + quoted:
+    quoted = sum("".join(column).count(separator) for column in texts) if has_quotes else 0
+    if rows.separators != len(frame) * (width - 1) + quoted:
         _check_widths(header, header.rows(), width)
     return cells
 
@@ -178,8 +145,18 @@ def _check_widths(header: Header, rows: Iterator[tuple[int, list[str]]], width: 
     return line
 
 
-def _refuse_totals(table: Table) -> None:
+def _refuse_stray_cells(table: Table, named: int) -> None:
+    """Refuse values beyond the named columns, a second header, and a row of totals."""
+    for column in range(named, len(table.names)):
+        table.refuse(column, table.filled(column), "but it has no name. Name it in the header.")
     first = table.cells[0]
+    # Columns of floats cannot hold a second header.
+    if all(cells.dtype.kind == "O" for cells in table.cells):
+        repeats = np.ones(len(table), np.bool_)
+        for column in {0, named - 1}:
+            codes, values = table.texts(column)
+            repeats &= (np.array(values, object) == table.names[column])[codes]
+        table.refuse(named - 1, repeats, "as the header does. Remove this second header.")
     is_total = isinstance(first[-1], str) and folded(first[-1]).rstrip(":") in _TOTALS
     if is_total and np.count_nonzero(first == first[-1]) == 1:
         raise table.error(len(table) - 1, f"{shown(first[-1])} starts a row of totals. Remove it.")

@@ -89,13 +89,13 @@ class Roles:
         ids: dict[str, Any] = {}
         for column in filter(lambda column: column < len(table.names), self._rest):
             name = table.names[column]
-            if not name and not any(table.texts(column).values):
+            if not name and not any(cell.strip() for cell in table.cells[column]):
                 continue
-            if not name and (features or ids):
-                filled = np.array([bool(cell.strip()) for cell in table.cells[column]])
-                table.refuse(column, filled, "but it has no name. Name it in the header.")
+            if not name and any(table.names[:column]):
+                rule = "but it has no name. Name it in the header."
+                table.refuse(column, table.filled(column), rule)
             if column in self._ids or (column not in declared and self._is_id(table, column)):
-                ids[name or "index"] = id_cells(table, column)
+                ids[name or f"index{column or ''}"] = id_cells(table, column)
             elif column in self._chosen or not self._chosen:
                 features[column] = self._feature(table, column, declared.get(column))
 
@@ -149,7 +149,7 @@ def categories(table: Table, column: int, declared: Sequence[str] | None) -> Any
 
 def id_cells(table: Table, column: int) -> Any:
     """Return a column of IDs as they were written."""
-    return pd.Series([cell.strip() for cell in table.cells[column]], dtype=object)
+    return pd.Series(np.fromiter(map(str.strip, table.cells[column]), object), dtype=object)
 
 
 def stacked(columns: Sequence[Floats], n_rows: int) -> Floats:

@@ -115,8 +115,9 @@ def open_file(path: Path, layout: str | None, encoding: str) -> tuple[str | None
     layout = layout or _SUFFIXES.get(path.suffix[1:].lower())
     if layout == "matlab":
         return layout, None
-    source = Source.read(path, encoding)
-    start = source.text[:10_000]
+    source = Source(path, encoding)
+    with source.open() as text:
+        start = text.read(10_000)
     if layout is None and re.search(r"^@relation\s", start, re.I | re.M):
         layout = "xarff"
     if layout is None and re.search(r"^# (NUMBER ALTERNATIVES|ALTERNATIVE NAME 1):", start, re.M):

@@ -11,9 +11,18 @@ import pandas as pd
 
 from lrabstain._types import Bools, Floats
 from lrabstain.comparisons import Comparisons
-from lrabstain.datasets.delimited import find_header, parse_rows
+from lrabstain.datasets.delimited import parse_rows
 from lrabstain.datasets.features import Chooser, Roles, as_features, id_cells, is_index, stacked
-from lrabstain.datasets.names import Columns, folded, listing, look_alikes, natural_order, shown
+from lrabstain.datasets.header import find_header
+from lrabstain.datasets.names import (
+    MISSING,
+    Columns,
+    folded,
+    listing,
+    look_alikes,
+    natural_order,
+    shown,
+)
 from lrabstain.datasets.options import Options
 from lrabstain.datasets.orders import (
     DECLARE,
@@ -180,11 +189,11 @@ def _read_ranks(table: Table, columns: list[int], zero: str | None) -> Floats:
 def _read_comparisons(table: Table, columns: list[int], roles: Roles, options: Options) -> Dataset:
     sides = [table.texts(column) for column in columns[:2]]
     declared = declared_labels(options.labels)
-    labels = declared or natural_order({*sides[0].values, *sides[1].values} - {""})
+    labels = declared or natural_order({*sides[0].values, *sides[1].values} - MISSING)
     index = {name: j for j, name in enumerate(labels)}
     winner, loser = (np.array([index.get(v, -1) for v in s.values])[s.codes] for s in sides)
     for column, side in zip(columns, (winner, loser), strict=False):
-        table.refuse(column, side < 0, f"which is none of the labels {listing(labels)}.")
+        table.refuse(column, side < 0, f"which is none of the labels {listing(labels)}. {DECLARE}")
     table.refuse(columns[1], winner == loser, "which is also the winner.")
     if not declared:
         uses = np.bincount(np.r_[winner, loser])

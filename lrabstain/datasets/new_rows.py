@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lrabstain.datasets.delimited import find_header, parse_rows
+from lrabstain.datasets.delimited import parse_rows
 from lrabstain.datasets.features import Chooser, categories, id_cells, may_be_id
 from lrabstain.datasets.files import open_file, read_matlab
+from lrabstain.datasets.header import find_header
 from lrabstain.datasets.layouts import assemble
 from lrabstain.datasets.names import Columns, listing
 from lrabstain.datasets.options import Options

@@ -43,7 +43,7 @@ def read_preflib(source: Source) -> Dataset:
                 "count of up to 15 digits and an order, like 12: 3,{1,4},2.",
             )
     if not lines:
-        raise source.error(source.text.count("\n"), "the file ends before its first order.")
+        raise source.error(source.last_line(), "the file ends before its first order.")
 
     def blame(row: int, fault: str) -> FormatError:
         return source.error(lines[row], f"the order {shown(texts[row])} {fault}")

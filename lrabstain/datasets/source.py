@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
-import re
+import io
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 
 class FormatError(ValueError):
@@ -21,40 +22,44 @@ class FormatError(ValueError):
     line: int | None = None
 
 
-@dataclass(frozen=True)
 class Source:
-    """A file's text, with each line ended by a line feed.
+    """A file that is known to be text. It is read in passes, so that it is never all in memory.
 
-    `unfinished` says that the file's last line had no line break, so it may have been cut off.
+    `unfinished` says that its last line has no line break, so it may have been cut off.
     """
 
-    path: Path
-    text: str
-    unfinished: bool
-
-    @classmethod
-    def read(cls, path: Path, encoding: str) -> Source:
-        empty = cls(path, "", False)
+    def __init__(self, path: Path, encoding: str) -> None:
+        self.path = path
+        # A pipe can be read only once.
+        self._piped = None if path.is_file() else path.read_bytes()
         try:
-            text = path.read_text(encoding).removeprefix("\ufeff")
-        except UnicodeDecodeError as error:
-            raise empty.error(
-                error.object.count(b"\n", 0, error.start) + 1,
-                f"this is not {encoding} text. Save the file as CSV in UTF-8, or give its "
-                "`encoding=`, such as cp1252 or utf-16.",
-            ) from None
+            name = codecs.lookup(encoding).name
+            self._encoding = "utf-8-sig" if name == "utf-8" else name
+            ending, has_content, self.has_quotes = "", False, False
+            with self.open() as text:
+                while piece := text.read(1 << 18):
+                    ending, has_content = piece[-1], has_content or not piece.isspace()
+                    self.has_quotes |= '"' in piece
+                    # pandas would silently end a cell at a NUL.
+                    if "\0" in piece:
+                        raise UnicodeError
         except LookupError:
             raise ValueError(f"There is no text encoding {encoding!r}.") from None
-        if not text or text.isspace():
-            raise empty.error(None, "the file is empty.")
-        # pandas would silently end a cell at a NUL.
-        if (nul := text.find("\0")) >= 0:
-            raise empty.error(
-                text.count("\n", 0, nul) + 1,
-                "a NUL character is not text. Remove it, or give the file's `encoding=`.",
-            )
-        unfinished = not text.endswith("\n")
-        return cls(path, text + "\n" * unfinished, unfinished)
+        except UnicodeError:
+            with self.open(errors="replace") as text:
+                bad = (k for k, line in enumerate(text, 1) if "\0" in line or "\ufffd" in line)
+                raise self.error(
+                    next(bad, None),
+                    f"this is not {encoding} text. Save the file as CSV in UTF-8, or give its "
+                    "`encoding=`, such as cp1252 or utf-16.",
+                ) from None
+        if not has_content:
+            raise self.error(None, "the file is empty.")
+        self.unfinished = ending != "\n"
+
+    def open(self, errors: str = "strict") -> TextIO:
+        raw = self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
+        return io.TextIOWrapper(raw, self._encoding, errors)
 
     def error(self, line: int | None, message: str) -> FormatError:
         error = FormatError(f"{self.path}{f', line {line}' if line else ''}: {message}")
@@ -62,8 +67,11 @@ class Source:
         return error
 
     def lines(self) -> Iterator[str]:
-        """Yield the lines, without copying the whole text."""
-        return (match[0] for match in re.finditer(".*\n", self.text))
+        with self.open() as text:
+            yield from text
+
+    def last_line(self) -> int:
+        return sum(1 for _ in self.lines())
 
     def records(self, separator: str) -> Iterator[tuple[int, list[str]]]:
         """Yield the line number and the cells of each row that is not blank."""

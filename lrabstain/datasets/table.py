@@ -63,6 +63,13 @@ class Table:
         merged, tidied = pd.factorize(np.array([tidy(value) for value in values], object))
         return Texts(merged[codes], tidied.tolist())
 
+    def filled(self, column: int) -> Bools:
+        """Say which of a column's cells are not empty."""
+        if self.cells[column].dtype.kind == "f":
+            return ~np.isnan(self.cells[column])
+        codes, values = self.texts(column)
+        return np.array(list(map(bool, values)))[codes]
+
     def is_numeric(self, column: int) -> bool:
         """Say whether at least half of a column's filled cells are meant as numbers."""
         if self.cells[column].dtype.kind == "f":

@@ -71,7 +71,7 @@ def parse_xarff(source: Source) -> tuple[Table, list[Attribute]]:
                 "declared. Is it cut off? A missing value is written ?.",
             )
     if not rows:
-        raise source.error(source.text.count("\n"), "the file ends with no rows below @data.")
+        raise source.error(source.last_line(), "the file ends with no rows below @data.")
     cells = list(np.array(rows, object).T)
     return Table(source, list(attributes), cells, lines.__getitem__), list(attributes.values())
 

@@ -1,0 +1,201 @@
+"""The commands, from files to what they print."""
+
+import csv
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import StandardScaler
+
+import lrabstain as lr
+from lrabstain.cli import main
+from lrabstain.cli.arguments import LEARNERS
+from lrabstain.cli.output import text_output
+from lrabstain.distributions.distances import NAMED
+
+ODD = ["=1+1", "$x$", "a,b", "<b>"]
+QUICK = ["--learner", "plackett-luce"]
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Run a command beside train.csv, where Oslo ranks the labels forwards and Lima backwards."""
+    monkeypatch.chdir(tmp_path)
+    rows = [f"{k % 7 or ''},{('Oslo,1,2,3,4', 'Lima,4,3,2,1')[k % 2]}\n" for k in range(80)]
+    Path("train.csv").write_text("age,city,L1,L2,L3,L4\n" + "".join(rows))
+    Path("odd.csv").write_text('age,city,=1+1,$x$,"a,b",<b>\n' + "".join(rows))
+    Path("new.csv").write_text("CITY;id;Age\nLima;=2+2;3,5\nOslo;007;\n")
+
+    def command(*argv, status=0):
+        try:
+            code = main(argv)
+        except SystemExit as stop:
+            code = stop.code
+        printed = capsys.readouterr()
+        assert code == status, printed.err
+        return printed
+
+    return command
+
+
+def test_evaluate_matches_cross_validation_by_hand(run):
+    data, margins = lr.datasets.load("wine"), []
+    for train, test in KFold(3, shuffle=True, random_state=4).split(data.X):
+        X = StandardScaler().fit(data.X[train]).transform(data.X)
+        P = lr.NeighborsRanker(7).fit(X[train], data.ranks[train]).predict_pairwise(X[test])
+        margins += list(P[data.ranks[test][:, :, None] < data.ranks[test][:, None]])
+    right, wrong = np.mean(np.array(margins) > 0.8), np.mean(np.array(margins) < 0.2)
+    expected = right + wrong, (right - wrong) / (right + wrong)
+    argv = "evaluate wine --learners plackett-luce --folds 3 --seed 4 --neighbors 7"
+    argv = f"{argv} --thresholds 1 0.8".split()
+    scores = json.loads(run(*argv, "--json", "--plot", "a.png").out)["learners"]["plackett-luce"]
+    assert scores["completeness"] == [pytest.approx(expected[0]), 0]
+    assert scores["correctness"] == [pytest.approx(expected[1]), None]
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    table = run(*argv)
+    assert "0.80 {:.3f} {:.3f} 1.00 0.000 -".format(*expected) in " ".join(table.out.split())
+    assert table.err == ""
+
+
+def test_every_learner_takes_categories_and_empty_cells(run):
+    argv = "evaluate", "train.csv", "--folds", "2", "--json", "--learners", *LEARNERS
+    learners = json.loads(run(*argv).out)["learners"]
+    assert list(learners) == list(LEARNERS)
+    assert all(scores["correctness"][0] > 0.8 for scores in learners.values())
+
+
+def test_every_distance_is_used(run):
+    tables = set()
+    for distance in NAMED:
+        argv = "evaluate", "wine", "--learners", "mallows", "--folds", "2", "--distance", distance
+        scores = json.loads(run(*argv, "--json").out)["learners"]["mallows"]
+        assert scores["correctness"][0] > 0.75
+        tables.add(tuple(scores["completeness"]))
+    assert len(tables) >= 5
+
+
+def test_comparisons_can_be_learnt_from(run):
+    Path("games.csv").write_text("x,winner,loser,sample_weight\n" + "0,a,b,2\n1,b,a,1\n" * 15)
+    Path("x.csv").write_text("x\n1\n")
+    assert json.loads(run("predict", "games.csv", "x.csv", *QUICK, "--json").out)["order"] == [
+        ["b", "a"]
+    ]
+    report = json.loads(run("evaluate", "games.csv", "--learners", "linear", "--json").out)
+    assert report["learners"]["linear"]["correctness"][0] == 1
+
+
+def test_predict_writes_csv_in_which_nothing_is_a_formula(run):
+    printed = run("predict", "odd.csv", "new.csv", "--labels", *ODD, *QUICK, "-o", "out.csv")
+    assert printed.out == ""
+    header, lima, oslo = csv.reader(io.StringIO(Path("out.csv").read_text()))
+    assert header[:5] == ["row", "id", "order", "best_=1+1", "worst_=1+1"]
+    assert lima == ["1", "'=2+2", '"<b>" > "a,b", "a,b" > "$x$", "$x$" > "=1+1"', *"44332211"]
+    assert oslo == ["2", "007", '"=1+1" > "$x$", "$x$" > "a,b", "a,b" > "<b>"', *"11223344"]
+
+
+def test_predict_by_default_and_as_json_lines(run):
+    lima, oslo = map(json.loads, run("predict", "train.csv", "new.csv", "--json").out.splitlines())
+    assert lima["order"] == [["L4", "L3"], ["L3", "L2"], ["L2", "L1"]]
+    assert oslo["best"] == oslo["worst"] == {"L1": 1, "L2": 2, "L3": 3, "L4": 4}
+    assert (oslo["row"], oslo["ids"]) == (2, {"id": "007"})
+
+
+def test_predict_calibrates_or_says_why_it_abstains(run):
+    argv = "predict", "train.csv", "new.csv", *QUICK, "--json", "--correctness"
+    reached = json.loads(run(*argv, "0.3", "--holdout", "0.5").out.splitlines()[0])
+    assert ["L4", "L3"] in reached["order"]
+    printed = run(*argv, "0.999")
+    lima = json.loads(printed.out.splitlines()[0])
+    assert (lima["threshold"], lima["order"], set(lima["worst"].values())) == (1, [], {4})
+    assert "lrabstain: warning:" in printed.err
+
+
+def test_predict_names_new_categories(run):
+    Path("new.csv").write_text("city,age\nRome,1\n")
+    assert "lacks: 'Rome'" in run("predict", "train.csv", "new.csv", *QUICK).err
+
+
+@pytest.mark.parametrize("model", ["plackett-luce", "mallows"])
+def test_rank_uses_counts_and_abstains_across_groups(run, model):
+    Path("a.soi").write_text("# NUMBER ALTERNATIVES: 5\n1000000000000: 2,1\n7: 1,2\n90: 4,3\n")
+    argv = "rank", "a.soi", "--model", model
+    result = json.loads(run(*argv, "--json", "--plot", "h.svg", "--plot-pairwise", "p.pdf").out)
+    above = {label["label"]: label["directly_above"] for label in result["labels"]}
+    assert above == {"2": ["1"], "1": [], "4": ["3"], "3": [], "5": []}
+    assert [(row["best"], row["worst"]) for row in result["labels"][::4]] == [(1, 4), (1, 5)]
+    assert "<svg" in Path("h.svg").read_text("utf-8")
+    assert Path("p.pdf").read_bytes().startswith(b"%PDF")
+    assert "connect the 3 groups" in run(*argv).out
+
+
+def test_rank_prints_names_as_text(run):
+    Path("a.csv").write_text('winner,loser\n"a,b",\x1b[2J\n')
+    printed = run("rank", "a.csv").out
+    assert '"a,b"' in printed
+    assert "\x1b" not in printed
+
+
+@pytest.mark.parametrize(
+    ("argv", "status", "cause"),
+    [
+        ("", 2, "required"),
+        ("evaluate iris --thresholds 0.4", 2, "0.5 to 1"),
+        ("evaluate iris --folds 1", 2, "from 2"),
+        ("predict a b --threshold 0.9 --correctness 0.9", 2, "not allowed"),
+        ("evaluate irsi", 1, "digits, iris, wine"),
+        ("evaluate iris --labels a", 1, "bundled"),
+        ("evaluate iris --folds 200", 1, "too few"),
+        ("evaluate odd.csv -o out.txt", 1, "list them with --labels"),
+        ("evaluate odd.csv --labels * --ids age city", 1, "lrabstain rank"),
+        ("evaluate iris --plot a.txt", 1, ".png"),
+        ("evaluate iris -o missing/out.txt", 1, "folder that exists"),
+        ("rank iris --distance ulam", 1, "for mallows"),
+        ("predict train.csv new.csv -o train.csv", 1, "already an input"),
+        ("predict train.csv absent.csv", 1, "absent.csv: No such file"),
+        ("predict iris new.csv -o out.txt", 1, "sepal length"),
+    ],
+)
+def test_an_error_is_one_line_and_leaves_no_file(run, argv, status, cause):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    out, err = run(*argv.split(), status=status)
+    assert (out, err.count("\n")) == ("", 1)
+    assert err.startswith("lrabstain: error: ")
+    assert cause in err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_an_interrupted_output_keeps_the_old_file(tmp_path):
+    def write_half():
+        with text_output(tmp_path / "out.csv") as file:
+            file.write("half")
+            raise KeyboardInterrupt
+
+    (tmp_path / "out.csv").write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write_half()
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_progress_shows_on_a_terminal(run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "cross-validating" in run("evaluate", "iris", "--learners", "plackett-luce").err
+
+
+@pytest.mark.parametrize("command", ["evaluate", "predict", "rank", "info"])
+def test_help_has_examples(run, command):
+    assert f"examples:\n  lrabstain {command}" in run(command, "--help").out
+
+
+def test_info_runs_as_a_module_without_the_heavy_imports():
+    argv = sys.executable, "-X", "importtime", "-m", "lrabstain", "info", "--json"
+    done = subprocess.run(argv, capture_output=True, text=True, check=True)
+    facts = json.loads(done.stdout)
+    assert (facts["backend"], facts["numpy"]) == (lr.backend(), np.__version__)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"sklearn", "pandas", "matplotlib"}
