@@ -7,8 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import ndtri
 
+from lrabstain._backend import require_memory
 from lrabstain._types import Floats
+
+# A column is left linear within this many spreads of its median.
+_LINEAR_RANGE = 3.0
+_DENSE_COPIES = 6
+_LEVELS = (np.arange(100) + 0.5) / 100
 
 
 class Encoder:
@@ -39,8 +46,9 @@ class Encoder:
                     self._categories[place] = ordered.index[:most_categories]
         self._numeric = [place for place in range(len(names)) if place not in self._categories]
         numbers = self._numbers(X)
-        self._gapped, self._fill = np.zeros(0, np.int64), np.zeros(0)
-        if not sparse.issparse(numbers):
+        if sparse.issparse(numbers):
+            self._gapped, self._fill = np.zeros(0, np.int64), numbers.mean(axis=0)
+        else:
             present = numbers == numbers
             count = present.sum(axis=0)
             self._gapped = np.flatnonzero(count < len(numbers))
@@ -72,7 +80,7 @@ class Encoder:
         if not sparse.issparse(numbers):
             missing = np.isnan(numbers)
             if missing.any():
-                numbers = np.where(missing, self._fill if len(self._fill) else 0, numbers)
+                numbers = np.where(missing, self._fill, numbers)
             if len(self._gapped):
                 numbers = np.hstack([numbers, missing[:, self._gapped]])
         if not self._categories:
@@ -126,9 +134,7 @@ def _as_floats(column: pd.Series, name: str) -> Floats:
     try:
         if column.dtype.kind == "c":
             raise TypeError("it is complex")
-        return column.astype(object if column.dtype.kind == "O" else column.dtype).to_numpy(
-            np.float64, na_value=np.nan
-        )
+        return column.to_numpy(np.float64, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"Column {name!r} of X must hold real numbers: {error}") from None
 
@@ -163,3 +169,51 @@ class Scale(NamedTuple):
             variance = ((X - center) ** 2).T @ share
         spread = unit * np.sqrt(variance / np.maximum(filled, 1e-300))
         return cls(center * unit, np.where(spread > 0, spread, np.inf))
+
+
+class Normalizer:
+    """Puts columns on one scale, in a way that outliers and heavy tails do not upset.
+
+    Tails are drawn in logarithmically, and a heavy-tailed column gets a second one with the normal
+    scores of its ranks.
+    """
+
+    def __init__(self, X: Any, weight: Floats) -> None:
+        X = _dense(X)
+        lowest, lower, self._median, upper, highest = np.quantile(
+            X, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0, method="nearest"
+        )
+        spread = Scale.of(X, weight).spread
+        # The ranges between quantiles come into play only where outliers inflate the spread.
+        self._spread = np.where(highest > lowest, np.minimum(spread, highest - lowest), spread)
+        heavy = np.flatnonzero(
+            (upper > lower) & (spread > 1.5 * (upper - lower)) & (spread < np.inf)
+        )
+        self._ranked = {place: _normal_scores(X[:, place]) for place in heavy}
+        self._scale = Scale.of(self._tamed(X), weight)
+
+    def _tamed(self, X: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            Z = np.clip((X / 2 - self._median / 2) / self._spread * 2, -1e30, 1e30)
+        far = np.abs(Z) > _LINEAR_RANGE
+        Z[far] = np.copysign(_LINEAR_RANGE + np.log1p(np.abs(Z[far]) - _LINEAR_RANGE), Z[far])
+        ranked = [np.interp(X[:, place], *table) for place, table in self._ranked.items()]
+        return np.column_stack([Z, *ranked])
+
+    def __call__(self, X: Any) -> Floats:
+        Z = (self._tamed(_dense(X)) - self._scale.center) / self._scale.spread
+        return np.ascontiguousarray(Z)
+
+
+def _normal_scores(column: Floats) -> tuple[Floats, Floats]:
+    """Return some of a column's values, and the normal quantiles of their ranks."""
+    values, level = np.unique(np.quantile(column, _LEVELS, method="nearest"), return_inverse=True)
+    return values, ndtri(np.bincount(level, _LEVELS) / np.bincount(level))
+
+
+def _dense(X: Any) -> Floats:
+    if not sparse.issparse(X):
+        return X
+    n_bytes = _DENSE_COPIES * 8 * X.shape[0] * X.shape[1]
+    require_memory(n_bytes, "Making X dense", "Use LinearRanker, which keeps it sparse.")
+    return X.toarray()

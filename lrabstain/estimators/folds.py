@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import check_cv
 from threadpoolctl import ThreadpoolController
 
 from lrabstain._checks import as_count
-from lrabstain._types import Floats, Indices, Ints
-
-Scorer: TypeAlias = Callable[[Floats], Floats]
+from lrabstain._types import Indices, Ints
 
 _FOLDS = 5
 # Held-out rows beyond about this many change no choice, and are better spent on training.
@@ -28,24 +25,8 @@ class Fold(NamedTuple):
     test: Indices
 
 
-class Member(NamedTuple):
-    """A fitted score model, and its scores for the folds' test rows, one fold after another."""
-
-    scorer: Scorer
-    held_out: Floats
-
-
-class Mean(NamedTuple):
-    """The mean score of several models."""
-
-    scorers: list[Scorer]
-
-    def __call__(self, X: Floats) -> Floats:
-        return sum((scorer(X) for scorer in self.scorers), np.zeros(1)) / len(self.scorers)
-
-
-def tested_rows(folds: list[Fold]) -> Indices:
-    """List the rows that a member's `held_out` scores are for."""
+def held_out_rows(folds: list[Fold]) -> Indices:
+    """List the folds' test rows, one fold after another."""
     return np.concatenate([fold.test for fold in folds])
 
 

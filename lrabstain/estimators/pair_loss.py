@@ -34,6 +34,8 @@ class PairLoss:
         Each row's sample weight.
     pairs
         Each row's weighted number of pairs.
+    coverage
+        The share of all pairs that the mean row lists, tied or not, up to 1.
     balance
         Each label's (wins - losses) / comparisons in each row, or 0 if it has no comparisons.
     """
@@ -41,7 +43,9 @@ class PairLoss:
     def __init__(self, targets: Targets, weight: Floats) -> None:
         self.chains, self.weight = Chains.of(targets, weight), weight
         self.n_rows, self.n_labels = targets.shape
-        self._row_work = 2 * float(np.square(self.chains.lengths).sum()) / self.n_rows
+        listed = float(self.chains.lengths @ (self.chains.lengths - 1)) / self.n_rows
+        self.coverage = min(listed / max(self.n_labels * (self.n_labels - 1), 1), 1.0)
+        self._row_work = 2 * listed + self.n_labels
         even = self(np.zeros(targets.shape), np.arange(self.n_rows, dtype=np.uint32))
         self.pairs = 2 * even.curvature.sum(axis=1)
         self.balance = -even.gradient / np.where(even.curvature > 0, 2 * even.curvature, 1)

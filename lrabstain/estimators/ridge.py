@@ -9,14 +9,14 @@ from scipy.optimize import minimize
 from scipy.sparse import issparse
 
 from lrabstain._types import Floats, Indices
-from lrabstain.estimators.folds import Fold
+from lrabstain.estimators.folds import Fold, held_out_rows
 from lrabstain.estimators.pair_loss import PairLoss
 
 # Enough to keep the intercept of a label that always wins finite.
 _INTERCEPT_PENALTY = 0.01
 # Up to this many columns, whitening them saves more steps than it costs.
 _WHITENED_COLUMNS = 256
-_PATH_RATIO, _PATH_LENGTH = 5.0, 14
+_PATH_RATIO, _SHORTEST_PATH, _PATH_LENGTH = 5.0, 2, 14
 _MOST_ROUNDS = 100
 
 
@@ -42,22 +42,24 @@ class Design(NamedTuple):
 
 
 class RidgeFit:
-    """The coefficients for some rows, which each `solve` moves on from where they are."""
+    """The coefficients for some rows, which each `improve` moves on from where they are."""
 
     def __init__(self, design: Design, loss: PairLoss, rows: Indices) -> None:
         self.design, self.loss, self.rows = design.take(rows), loss, rows
         self.coefficients = np.zeros((len(design.center) + 1, loss.n_labels))
 
-    def solve(self, alpha: float, tolerance: float, most_steps: int) -> Floats:
-        """Minimise loss + alpha / 2 |slopes|^2, until a step gains under `tolerance` of it."""
+    def improve(self, alpha: float, tolerance: float, most_steps: int) -> float:
+        """Lower loss + alpha / 2 |slopes|^2, and return the share by which it fell.
+
+        Steps go on until one gains less than the share `tolerance`.
+        """
         design, start = self.design, self.coefficients
         penalty = np.append(np.full(len(design.center), alpha), _INTERCEPT_PENALTY)[:, None]
         first = self.loss(design.scores(start), self.rows)
         # In units of the first loss, so that the tolerance is relative and a unit step is sound.
         unit = first.loss.sum() + (penalty * start**2).sum() / 2
         if unit == 0:
-            self.gain = 0.0
-            return start
+            return 0.0
         root = _inverse_root(design, first.curvature, penalty) * np.sqrt(unit) / 4
 
         def moved(step: Floats) -> Floats:
@@ -78,16 +80,11 @@ class RidgeFit:
             objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
         )
         self.coefficients = moved(best.x)
-        self.gain = 1 - best.fun
-        return self.coefficients
+        return 1 - best.fun
 
     def converge(self, alpha: float) -> bool:
         """Solve to rounding, with a fresh preconditioner in each round; say whether that worked."""
-        for _ in range(_MOST_ROUNDS):
-            self.solve(alpha, 1e-14, 100)
-            if self.gain < 1e-11:
-                return True
-        return False
+        return any(self.improve(alpha, 1e-14, 100) < 1e-11 for _ in range(_MOST_ROUNDS))
 
 
 def _inverse_root(design: Design, curvature: Floats, penalty: Floats) -> Floats:
@@ -122,18 +119,20 @@ class Path(NamedTuple):
     held_out: Floats
 
 
-def follow_path(design: Design, loss: PairLoss, folds: list[Fold], tol=1e-4, steps=50) -> Path:
+def follow_path(design: Design, loss: PairLoss, folds: list[Fold]) -> Path:
     """Lower the penalty step by step, while that lowers the held-out loss."""
     fits = [RidgeFit(design, loss, fold.train) for fold in folds]
-    tests = [design.take(fold.test) for fold in folds]
-    rows = np.concatenate([fold.test for fold in folds])
-    path, losses = [], []
+    tests, rows = [design.take(fold.test) for fold in folds], held_out_rows(folds)
+    # The first penalty leaves little but the intercepts.
+    first, lowest = 10 * (loss.pairs.sum() or 1) / loss.n_labels, np.inf
     for step in range(_PATH_LENGTH):
-        alpha = 10 * (loss.pairs.sum() or 1) / loss.n_labels / _PATH_RATIO**step
-        solved = [fit.solve(alpha, tol, steps) for fit in fits]
+        alpha = first / _PATH_RATIO**step
+        for fit in fits:
+            fit.improve(alpha, 1e-4, 50)
+        solved = [fit.coefficients for fit in fits]
         held_out = np.concatenate([test.scores(b) for test, b in zip(tests, solved, strict=True)])
-        path.append(Path(alpha, np.mean(solved, axis=0), held_out))
-        losses.append(loss.total(held_out, rows))
-        if step >= 2 and losses[-1] > losses[-2] * (1 - 1e-4):
+        if (value := loss.total(held_out, rows)) < lowest * (1 - 1e-4):
+            lowest, best = value, Path(float(alpha), np.mean(solved, axis=0), held_out)
+        elif step >= _SHORTEST_PATH:
             break
-    return path[int(np.argmin(losses))]
+    return best

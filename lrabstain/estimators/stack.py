@@ -2,27 +2,82 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
-from scipy.sparse import issparse
 from sklearn.utils import check_random_state
 
+from lrabstain._backend import row_chunks
 from lrabstain._types import Floats
 from lrabstain.comparisons import Comparisons
-from lrabstain.estimators.features import Scale
-from lrabstain.estimators.folds import Mean, serial_blas, tested_rows
-from lrabstain.estimators.forest import Forest, Tree
-from lrabstain.estimators.neural import fit_network
+from lrabstain.estimators.features import Normalizer
+from lrabstain.estimators.folds import held_out_rows, serial_blas
+from lrabstain.estimators.members.base import Member, Scorer, Task
+from lrabstain.estimators.members.blend import Blend, fit_blend
+from lrabstain.estimators.members.boosting import fit_boosting
+from lrabstain.estimators.members.forest import fit_forest
+from lrabstain.estimators.members.kernel import fit_kernel
+from lrabstain.estimators.members.linear import fit_linear
+from lrabstain.estimators.members.neural import fit_networks
 from lrabstain.estimators.pair_loss import PairLoss
-from lrabstain.estimators.ridge import Design, follow_path
 from lrabstain.estimators.score_ranker import ScoreRanker
+
+_PRESETS: dict[str, dict[str, Callable[[Task], Member]]] = {
+    "accurate": {
+        "forest": partial(fit_forest, n_trees=120),
+        "network": partial(fit_networks, epochs=40),
+        "linear": fit_linear,
+        "boosting": fit_boosting,
+        "kernel": fit_kernel,
+    },
+    "fast": {
+        "forest": partial(fit_forest, n_trees=60),
+        "network": partial(fit_networks, epochs=8),
+        "linear": fit_linear,
+    },
+}
 
 
 class LabelRanker(ScoreRanker):
-    """A forest, a network and a linear model, stacked into one Plackett-Luce distribution per row."""
+    """The default ranker: it blends several models into one Plackett-Luce distribution per row.
+
+    Each member gives every label a score, and learns from all the pairs that the training rows
+    order. The blend is fitted to held-out scores, which calibrates its probabilities. There is
+    nothing to tune and no need to scale. `X` may hold NaN, and a DataFrame may hold categories,
+    strings and dates; the 256 most frequent categories of a column are told apart.
+
+    Parameters
+    ----------
+    preset
+        `"accurate"` blends a forest, a network, a linear model, boosted trees and kernel
+        regression. `"fast"` blends smaller versions of the first three.
+    random_state
+        Seeds the folds and the members.
+    n_jobs
+        Trees or folds to fit at once, through joblib. The result does not depend on it.
+    verbose
+        Whether to show progress bars while fitting.
+    cv
+        The inner folds: their number, a scikit-learn splitter, or a list of (train, test) rows. By
+        default 5 shuffled folds, or 2 of 10 above 3,000 rows. Where rows come in related groups and
+        new rows will not, pass splits that keep each group together.
+
+    Attributes
+    ----------
+    member_weights_
+        Each member's weight in the blend, by name.
+
+    Examples
+    --------
+    >>> X = np.linspace(-1, 1, 60)[:, None]
+    >>> ranks = np.where(np.abs(X) < 0.5, [1, 2, 3], [3, 2, 1])
+    >>> LabelRanker(preset="fast", random_state=0).fit(X, ranks).predict([[0.1], [-0.9]])
+    array([[1, 2, 3],
+           [3, 2, 1]])
+    """
 
     _most_categories = 256
 
@@ -43,41 +98,40 @@ class LabelRanker(ScoreRanker):
     def fit(
         self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
     ) -> LabelRanker:
-        """Learn from the rows of `X` and their ranks or comparisons `y`."""
+        """Learn from the rows of `X` and their ranks or comparisons `y`.
+
+        Only the ratios of `sample_weight` matter: a heavy row is still one row of evidence.
+        """
+        if self.preset not in tuple(_PRESETS):
+            raise ValueError(f"preset must be 'accurate' or 'fast', not {self.preset!r}.")
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         X, targets, weight, folds = self._training(X, y, sample_weight, rng)
+        recipe = _PRESETS[self.preset]
         with serial_blas():
-            loss, self._scale = PairLoss(targets, weight), Scale.of(X, weight)
-            Z, rows = self._scaled(X), tested_rows(folds)
-            n_trees = (200 if self.preset == "accurate" else 50) // len(folds)
-            single = Z.astype(np.float32)
-            trees = [[Tree(single, loss, f.train, rng, 0.5) for _ in range(n_trees)] for f in folds]
-            networks = [fit_network(Z, loss, fold, rng) for fold in folds]
-            path = follow_path(Design(Z, np.zeros(Z.shape[1])), loss, folds)
-            forests = [Forest(part, loss) for part in trees]
-            held_out = [
-                np.concatenate([model(Z[f.test]) for model, f in zip(models, folds, strict=True)])
-                for models in (forests, networks)
-            ]
-            scores = np.stack([*held_out, path.held_out], axis=-1)
-
-            def objective(w: Floats) -> tuple[float, Floats]:
-                value, gradient, _ = loss(scores @ w, rows)
-                spread = w - w.mean()
-                return value.sum() + 10 * spread @ spread, np.tensordot(
-                    gradient, scores
-                ) + 20 * spread
-
-            self._weights = minimize(objective, np.ones(3) / 3, jac=True, bounds=[(0, 9)] * 3).x
-        self._members = Forest([t for part in trees for t in part], loss), Mean(networks)
-        self._linear = path.coefficients
+            weight = weight / weight.max()
+            loss = PairLoss(targets, weight / weight.mean())
+            self._normalizer = Normalizer(X, weight)
+            X, members, self._blend = self._normalizer(X), [], Blend(np.zeros(len(recipe)))
+            if loss.pairs.any():
+                members = [
+                    fit(Task(name, X, loss, folds, stream, self.n_jobs, self.verbose))
+                    for (name, fit), stream in zip(
+                        recipe.items(), rng.spawn(len(recipe)), strict=True
+                    )
+                ]
+                held_out = [member.held_out for member in members]
+                self._blend = fit_blend(held_out, loss, held_out_rows(folds))
+        weights = self._blend.weights.tolist()
+        self.member_weights_ = dict(zip(recipe, weights, strict=True))
+        self._scorers: list[tuple[float, Scorer]] = [
+            (share, member.scorer) for share, member in zip(weights, members, strict=False) if share
+        ]
         return self
 
-    def _scaled(self, X: Any) -> Floats:
-        Z = ((X.toarray() if issparse(X) else X) - self._scale.center) / self._scale.spread
-        return np.ascontiguousarray(3 * np.arcsinh(Z / 3))
-
     def _scores(self, X: Any) -> Floats:
-        Z = self._scaled(X)
-        linear = Z @ self._linear[:-1] + self._linear[-1]
-        return np.stack([*(member(Z) for member in self._members), linear], axis=-1) @ self._weights
+        total = np.zeros((X.shape[0], self.n_labels_))
+        for rows in row_chunks(len(total), max(X.shape[1] / 4, 128)):
+            features = self._normalizer(X[rows])
+            for share, scorer in self._scorers:
+                total[rows] += share * scorer(features)
+        return self._blend(total)

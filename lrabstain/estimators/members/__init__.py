@@ -1,0 +1,1 @@
+"""The score models that `LabelRanker` stacks, and what blends them."""
