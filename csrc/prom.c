@@ -23,17 +23,18 @@ INLINED double decay(double x) {
     return neighbor_double(series, (int64_t)(bits << 52));
 }
 
-INLINED void add_pair(double a, double b, double t, const double *degree_i, const double *degree_j,
-                      const double *rank_i, const double *rank_j, double *restrict slope_i,
-                      double *restrict slope_j, double *restrict sums) {
+INLINED void add_pair(int64_t rows, double a, double b, double t, const double *degree_i,
+                      const double *degree_j, const double *rank_i, const double *rank_j,
+                      double *restrict slope_i, double *restrict slope_j, double *restrict sums) {
     double odds[2 * LANES];
-    for (int k = 0; k < LANES; k++) {
+    for (int64_t k = 0; k < rows; k++) {
         double d = degree_i[k] - degree_j[k];
         double margin = fabs(a * d);
         odds[k] = fabs((t - b * d * d) - margin), odds[LANES + k] = 2 * margin;
     }
-    for (int k = 0; k < 2 * LANES; k++) odds[k] = decay(odds[k]);
-    for (int k = 0; k < LANES; k++) {
+    for (int64_t k = 0; k < rows; k++)
+        odds[k] = decay(odds[k]), odds[LANES + k] = decay(odds[LANES + k]);
+    for (int64_t k = 0; k < rows; k++) {
         double d = degree_i[k] - degree_j[k], lead = rank_j[k] - rank_i[k];
         double margin = fabs(a * d), tie_logit = t - b * d * d;
         double runner_up = odds[k];
@@ -63,8 +64,8 @@ HOT void prom_pairs(int64_t n, int64_t m, const double *z, const double *ranks, 
     double sums[3 * LANES];
     for (int64_t first = 0; first < n; first += LANES) {
         int64_t rows = MIN(LANES, n - first), pending = 0;
-        for (int64_t k = 0; k < LANES; k++) {
-            int64_t r = first + MIN(k, rows - 1);
+        for (int64_t k = 0; k < rows; k++) {
+            int64_t r = first + k;
             for (int64_t i = 0; i < m; i++) {
                 degree[i * LANES + k] = z[r * m + i];
                 rank[i * LANES + k] = ranks[r * m + i];
@@ -74,11 +75,11 @@ HOT void prom_pairs(int64_t n, int64_t m, const double *z, const double *ranks, 
         }
         for (int64_t i = 0; i < m; i++) {
             for (int64_t j = 0; j < i; j++) {
-                add_pair(a, b, t, degree + i * LANES, degree + j * LANES, rank + i * LANES,
+                add_pair(rows, a, b, t, degree + i * LANES, degree + j * LANES, rank + i * LANES,
                          rank + j * LANES, slope + i * LANES, slope + j * LANES, sums);
                 if (++pending == PAIRS_PER_LOG) {
                     pending = 0;
-                    for (int k = 0; k < LANES; k++) {
+                    for (int64_t k = 0; k < rows; k++) {
                         sums[k] += log(sums[2 * LANES + k]);
                         sums[2 * LANES + k] = 1;
                     }

@@ -302,7 +302,7 @@ def test_one_ordered_row_does_not_turn_tied_rows_into_confident_ones():
 
 
 def test_units_and_outliers_in_the_features_do_no_harm():
-    model, rescaled = quick().fit(X, MARKS), quick().fit(X * [1e-9, 1, 1e12] + [0, 1e3, 0], MARKS)
+    model, rescaled = quick().fit(X, MARKS), quick().fit(X * [1e-30, 1, 1e30] + [0, 1e3, 0], MARKS)
     assert_allclose(rescaled.label_distribution_, model.label_distribution_, atol=1e-6)
     assert_allclose(model.predict([[1e9, 0, 0]]), model.predict([[X[:, 0].max(), 0, 0]]))
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lrabstain._backend import run_rows
+from lrabstain._backend.threads import CHUNK_WORK
 from lrabstain._types import Array, Floats
 
 Parameters = tuple[float, float, float]
@@ -19,6 +20,7 @@ _LOG_SHARES = (-float(np.logaddexp(0, 15)), -float(np.logaddexp(0, -15)))
 _STARTS = np.log([[0.003, 0.3, 0.3], [0.1, 0.5, 0.5], [0.0003, 0.03, 0.1]])
 # Data with no tie, or with nothing else, would send t to infinity.
 _LOWEST_T, _HIGHEST_T = -15.0, 1e4
+_FEWEST_ROWS = 64
 
 
 class PairLosses(NamedTuple):
@@ -33,7 +35,9 @@ def pair_losses(a: float, b: float, t: float, z: Floats, ranks: Floats) -> PairL
     """Score all pairs of each row of `ranks`, given the description degrees `z`."""
     n, m = z.shape
     result = PairLosses(np.empty(n), np.empty((n, m)), np.empty(n))
-    run_rows("prom_pairs", z, ranks, a, b, t, *result, row_work=2 * m * m)
+    # The kernel vectorises across rows, so a chunk keeps enough of them however many labels it has.
+    row_work = min(2 * m * m, CHUNK_WORK // _FEWEST_ROWS)
+    run_rows("prom_pairs", z, ranks, a, b, t, *result, row_work=row_work)
     return result
 
 

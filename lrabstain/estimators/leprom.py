@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -144,12 +143,11 @@ class LEPROM(BaseEstimator):
     def _train(self, X: Floats, labels: WeakLabels) -> None:
         weights, n_steps = self._weights(), as_count(self.n_steps, "n_steps")
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        # Clipped, so that an outlier among new rows gives no outlandish prediction.
-        self._scaler = MinMaxScaler(clip=True).set_output(transform="default").fit(X)
+        self._low, self._high = X.min(axis=0), X.max(axis=0)
         used = labels.informative()
         labels = labels.take(used)
         start = labels.balance()
-        decoder, learner = self._models(self._scaler.transform(X[used]), start, rng)
+        decoder, learner = self._models(self._scaled(X[used]), start, rng)
         posterior = fit_posterior(labels, start, decoder, learner, weights, n_steps, rng)
         scores = labels.in_order(posterior.mean - posterior.mean.mean(axis=1, keepdims=True))
         held_out = softmax(learner.refit(scores))
@@ -228,11 +226,18 @@ class LEPROM(BaseEstimator):
         check_is_fitted(self)
         return softmax(self._scores)
 
+    def _scaled(self, X: Floats) -> Floats:
+        """Map the training range onto [0, 1]; clip, so that no outlier gives a wild prediction."""
+        scaled = np.clip(X, self._low, self._high)
+        scaled -= self._low
+        scaled /= np.where(self._high > self._low, self._high - self._low, 1)
+        return scaled
+
     def _predict_scores(self, X: Floats) -> Floats:
         scores = allocate((len(X), self.n_labels_))
 
         def fill(rows: slice) -> None:
-            scores[rows] = self._predictor(self._scaler.transform(X[rows]))
+            scores[rows] = self._predictor(self._scaled(X[rows]))
 
         map_rows(fill, len(X), row_work=1000 + min(X.shape[1], 3000))
         return scores

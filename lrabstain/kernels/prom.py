@@ -35,6 +35,7 @@ def decay(x: float) -> float:
 
 @kernel
 def add_pair(
+    rows: int,
     a: float,
     b: float,
     t: float,
@@ -46,16 +47,16 @@ def add_pair(
     sums: Floats,
     odds: Floats,
 ) -> None:
-    """Add the terms of labels i and j, in every lane."""
+    """Add the terms of labels i and j, in the first `rows` lanes."""
     # Relative to the likeliest outcome, two exponentials give all three. They get a loop of their
     # own, which is short enough for the processor to overlap its steps.
-    for k in range(LANES):
+    for k in range(rows):
         d = degree[i, k] - degree[j, k]
         margin = abs(a * d)
         odds[k], odds[LANES + k] = abs((t - b * d * d) - margin), 2 * margin
-    for k in range(2 * LANES):
-        odds[k] = decay(odds[k])
-    for k in range(LANES):
+    for k in range(rows):
+        odds[k], odds[LANES + k] = decay(odds[k]), decay(odds[LANES + k])
+    for k in range(rows):
         d, lead = degree[i, k] - degree[j, k], rank[j, k] - rank[i, k]
         margin, tie_logit = abs(a * d), t - b * d * d
         runner_up, tie_leads = odds[k], tie_logit > margin
@@ -99,18 +100,18 @@ def prom_pairs(
     sums, odds = np.empty(3 * LANES), np.empty(2 * LANES)
     for first in range(0, n, LANES):
         rows, pending = min(LANES, n - first), 0
-        for k in range(LANES):
-            r = np.uint64(first + min(k, rows - 1))
+        for k in range(rows):
+            r = np.uint64(first + k)
             for i in range(m):
                 degree[i, k], rank[i, k], slope[i, k] = z[r, i], ranks[r, i], 0.0
             sums[k], sums[LANES + k], sums[2 * LANES + k] = 0.0, 0.0, 1.0
         for i in range(m):
             for j in range(i):
-                add_pair(a, b, t, i, j, degree, rank, slope, sums, odds)
+                add_pair(rows, a, b, t, i, j, degree, rank, slope, sums, odds)
                 pending += 1
                 if pending == PAIRS_PER_LOG:
                     pending = 0
-                    for k in range(LANES):
+                    for k in range(rows):
                         sums[k] += math.log(sums[2 * LANES + k])
                         sums[2 * LANES + k] = 1.0
         for k in range(rows):
