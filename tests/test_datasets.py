@@ -1,6 +1,7 @@
 """Each layout read to the right values, and each fault refused at the right line."""
 
 import dataclasses
+import io
 import os
 import threading
 import tracemalloc
@@ -329,6 +330,15 @@ def test_a_fault_is_refused_with_its_line(read, text, line, cause):
 def test_wrong_options(read, text, options, cause):
     with pytest.raises(ValueError, match=cause):
         read(text, **options)
+
+
+@pytest.mark.parametrize("text", [XARFF + "1,Oslo\n1,Oslo\n", MANY + "1,2\n1,2\n"], ids="ab")
+def test_an_error_leaves_no_file_open(read, text, monkeypatch):
+    opened, wrap = [], io.TextIOWrapper
+    monkeypatch.setattr(io, "TextIOWrapper", lambda *args: opened.append(wrap(*args)) or opened[-1])
+    with pytest.raises(FormatError):
+        read(text)
+    assert {file.closed for file in opened} == {True}
 
 
 def test_new_rows_are_matched_by_name(read):

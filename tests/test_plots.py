@@ -43,6 +43,9 @@ def inside(inner, outer):
 def test_hasse_draws_the_order_and_nothing_overlaps(m, long, own_axes, rng):
     shuffled = rng.permutation(m)
     relation = np.triu(rng.random((m, m)) < 3 / m, 1)[np.ix_(shuffled, shuffled)]
+    if own_axes:
+        # Dense, so that edges share lanes.
+        relation = lr.PlackettLuce.from_scores(rng.normal(size=m)).partial_order(0.75)
     ax = lr.plots.hasse(relation, names(m, long), ax=plt.subplots()[1] if own_axes else None)
     nodes, texts = boxes(ax, ax.patches), boxes(ax, ax.texts)
     assert [text.get_text().split() for text in ax.texts] == [n.split() for n in names(m, long)]

@@ -17,6 +17,7 @@ from lrabstain.distributions.mallows import Mallows
 from lrabstain.distributions.plackett_luce import PlackettLuce
 from lrabstain.relations import rank_intervals, repair, transitive_reduction
 
+_LIST_WIDTH = 55
 _KEY = (
     "best, worst: the ranks that a label can take in a ranking that agrees with the partial order"
 )
@@ -109,7 +110,18 @@ def _as_table(result: dict[str, Any], data: Dataset, args: Namespace) -> str:
     numbers |= {"best": "d", "worst": "d"} | ({"weight": "#.3g"} if "weight" in labels[0] else {})
     rows = [["label", *numbers, "directly above"]]
     for label in labels:
-        below = ", ".join(map(output.quoted, label["directly_above"]))
+        below, *more = _listed(label["directly_above"])
         cells = (format(label[name], form) for name, form in numbers.items())
         rows.append([output.quoted(label["label"]), *cells, below])
+        rows += [["", *[""] * len(numbers), line] for line in more]
     return "\n".join([*heading, "", *output.aligned(rows, f"<{'>' * len(numbers)}<"), "", _KEY])
+
+
+def _listed(names: list[str]) -> list[str]:
+    """Join names into lines, which break only between them."""
+    lines = [""]
+    for name in map(output.quoted, names):
+        if lines[-1] and len(lines[-1] + name) > _LIST_WIDTH:
+            lines.append("")
+        lines[-1] += f"{name}, "
+    return [*lines[:-1], lines[-1].removesuffix(", ")]

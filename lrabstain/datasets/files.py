@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -97,24 +99,28 @@ def read(
         separator=separator,
         decimal=decimal,
     )
-    layout, source = open_file(Path(path), layout, encoding)
-    options.require_use(layout)
-    if source is None:
-        data = read_matlab(Path(path))
-    elif layout == "preflib":
-        data = read_preflib(source)
-    else:
-        data = read_xarff(source, options) if layout == "xarff" else read_table(source, options)
+    with open_file(Path(path), layout, encoding) as (layout, source):
+        options.require_use(layout)
+        if source is None:
+            data = read_matlab(Path(path))
+        elif layout == "preflib":
+            data = read_preflib(source)
+        else:
+            data = read_xarff(source, options) if layout == "xarff" else read_table(source, options)
     return _with_unlisted_last(data) if unlisted == "last" else data
 
 
-def open_file(path: Path, layout: str | None, encoding: str) -> tuple[str | None, Source | None]:
-    """Return a file's layout, or None for a table; and its text, or None if it is binary."""
+@contextmanager
+def open_file(
+    path: Path, layout: str | None, encoding: str
+) -> Iterator[tuple[str | None, Source | None]]:
+    """Yield a file's layout, or None for a table; and its text, or None if it is binary."""
     if path.suffix.lower() in _WORKBOOKS:
         raise ValueError(f"{path} is a workbook. Save its sheet as CSV in UTF-8.")
     layout = layout or _SUFFIXES.get(path.suffix[1:].lower())
     if layout == "matlab":
-        return layout, None
+        yield layout, None
+        return
     source = Source(path, encoding)
     with source.open() as text:
         start = text.read(10_000)
@@ -122,7 +128,8 @@ def open_file(path: Path, layout: str | None, encoding: str) -> tuple[str | None
         layout = "xarff"
     if layout is None and re.search(r"^# (NUMBER ALTERNATIVES|ALTERNATIVE NAME 1):", start, re.M):
         layout = "preflib"
-    return layout, source
+    with closing(source):
+        yield layout, source
 
 
 def read_matlab(path: Path) -> Dataset:

@@ -17,6 +17,7 @@ from lrabstain.datasets.layouts import assemble
 from lrabstain.datasets.names import Columns, listing
 from lrabstain.datasets.options import Options
 from lrabstain.datasets.record import Dataset
+from lrabstain.datasets.source import Source
 from lrabstain.datasets.table import Table
 from lrabstain.datasets.xarff import parse_xarff
 
@@ -35,18 +36,19 @@ def read_features(
     its order and of its kinds; a missing one raises `FormatError`. IDs are kept, other columns are
     ignored, and all `ranks` are NaN. The remaining arguments are those of `read`.
     """
-    options, wanted = Options(separator=separator, decimal=decimal), like.feature_names
-    known = {
-        name: column.cat.categories.tolist()
-        for name, column in like.feature_table().select_dtypes("category").items()
-    }
-    layout, source = open_file(Path(path), None, encoding)
-    if source is None:
-        data = read_matlab(Path(path))
-        if data.feature_names != wanted:
-            raise ValueError(f"{path} lacks the training data's features, {listing(wanted)}.")
-        return _unranked(like, dict(zip(wanted, data.X.T, strict=True)), {}, len(data.X))
+    options = Options(separator=separator, decimal=decimal)
+    with open_file(Path(path), None, encoding) as (layout, source):
+        if source is not None:
+            return _read_text(source, layout, like, options)
+    data, wanted = read_matlab(Path(path)), like.feature_names
+    if data.feature_names != wanted:
+        raise ValueError(f"{path} lacks the training data's features, {listing(wanted)}.")
+    return _unranked(like, dict(zip(wanted, data.X.T, strict=True)), {}, len(data.X))
 
+
+def _read_text(source: Source, layout: str | None, like: Dataset, options: Options) -> Dataset:
+    wanted, categorical = like.feature_names, like.feature_table().select_dtypes("category")
+    known = {name: column.cat.categories.tolist() for name, column in categorical.items()}
     if layout == "xarff":
         table = parse_xarff(source)[0]
         columns, ids = _match(Chooser(source, None, table.names), like)

@@ -6,6 +6,7 @@ import codecs
 import csv
 import io
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
 
@@ -29,7 +30,7 @@ class Source:
     """
 
     def __init__(self, path: Path, encoding: str) -> None:
-        self.path = path
+        self.path, self._passes = path, ExitStack()
         # A pipe can be read only once.
         self._piped = None if path.is_file() else path.read_bytes()
         try:
@@ -59,7 +60,11 @@ class Source:
 
     def open(self, errors: str = "strict") -> TextIO:
         raw = self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
-        return io.TextIOWrapper(raw, self._encoding, errors)
+        return self._passes.enter_context(io.TextIOWrapper(raw, self._encoding, errors))
+
+    def close(self) -> None:
+        """End the passes that an error left halfway."""
+        self._passes.close()
 
     def error(self, line: int | None, message: str) -> FormatError:
         error = FormatError(f"{self.path}{f', line {line}' if line else ''}: {message}")

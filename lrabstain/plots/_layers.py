@@ -1,7 +1,8 @@
 """Lays out a Hasse diagram in layers, after Sugiyama, Tagawa and Toda (1981).
 
 An edge slants only between two layers, and crosses a layer straight down, in a lane that is placed
-like a node. So no edge can pass through a node. The edges of one label share its lanes.
+like a node. So no edge can pass through a node. The edges of one label share its lanes, and so do
+labels whose edges go on to the very same nodes, which cannot suggest an edge that is not there.
 """
 
 from __future__ import annotations
@@ -32,11 +33,12 @@ def lay_out(covers: Bools, sizes: Floats) -> Layout:
     n = len(covers)
     level = _levels(covers, sizes[:, 0])
     # Slots are the nodes, then the lanes.
-    lanes: dict[tuple[int, int], int] = {}
+    lanes: dict[tuple[bytes, int], int] = {}
     routes = []
     for upper, lower in np.argwhere(covers).tolist():
         crossed = range(level[upper] + 1, level[lower])
-        passed = [lanes.setdefault((upper, layer), n + len(lanes)) for layer in crossed]
+        onward = (((covers[upper] & (level > layer)).tobytes(), layer) for layer in crossed)
+        passed = [lanes.setdefault(key, n + len(lanes)) for key in onward]
         routes.append([upper, *passed, lower])
     level = np.array([*level, *(layer for _, layer in lanes)])
     links = np.array(sorted({link for route in routes for link in pairwise(route)}), np.int64)
