@@ -153,7 +153,7 @@ class LEPROM(BaseEstimator):
         held_out = softmax(learner.refit(scores))
         self.new_row_curves_ = OutcomeCurves(*fit_curves(labels.outcomes(held_out, rng)))
         self._predictor: Callable[[Floats], Floats] = learner.predictor()
-        self._rms = typical_score(scores, start.any(axis=1))
+        self._rms = typical_score(scores, np.ptp(start, axis=1) > 0)
         self._scores = np.empty((len(X), self.n_labels_))
         self._scores[used], self._scores[~used] = scores, self._predict_scores(X[~used])
         self.prom_: PROM = posterior.prom
