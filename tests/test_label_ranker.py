@@ -9,9 +9,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import lrabstain as lr
+from lrabstain.estimators.blas import serial_blas
 from lrabstain.estimators.folds import held_out_rows, make_folds
 from lrabstain.estimators.members.base import Task
 from lrabstain.estimators.members.blend import fit_blend
@@ -171,6 +172,21 @@ def test_the_result_depends_on_the_seed_alone(rng):
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict_pairwise(X), P)
     assert_allclose(model.predict_pairwise(np.tile(X, (50, 1)))[-200:], P, atol=1e-9)
     assert not np.array_equal(lr.LabelRanker(random_state=2).fit(X, ranks).predict_pairwise(X), P)
+
+
+def test_overlapping_fits_hand_back_the_blas_threads():
+    def threads():
+        return max(
+            (p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"), default=1
+        )
+
+    with threadpool_limits(2):
+        before, first, second = threads(), serial_blas(), serial_blas()
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert threads() == 1
+        assert threads() == before
 
 
 @pytest.mark.parametrize("verbose", [False, True])

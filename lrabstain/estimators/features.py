@@ -14,6 +14,8 @@ from lrabstain._types import Floats
 
 # A column is left linear within this many spreads of its median.
 _LINEAR_RANGE = 3.0
+# A narrower column counts as constant: dividing by its spread could overflow.
+_SMALLEST_RANGE = 1e-280
 _DENSE_COPIES = 6
 _LEVELS = (np.arange(100) + 0.5) / 100
 
@@ -158,8 +160,9 @@ class Scale(NamedTuple):
         else:
             low, high = X.min(axis=0), X.max(axis=0)
         # Squares are taken in units of the largest value, where they cannot overflow.
-        unit = np.where(high > low, np.maximum(high, -low), 1)
-        X = X * ((high > low) / unit)
+        varies = high > low + _SMALLEST_RANGE
+        unit = np.where(varies, np.maximum(high, -low), 1)
+        X = X * (varies / unit)
         center, filled = X.T @ share, (X != 0).T @ share
         if sparse.issparse(X):
             X = X.tocsr()

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import check_cv
-from threadpoolctl import ThreadpoolController
 
 from lrabstain._checks import as_count
 from lrabstain._types import Indices, Ints
@@ -56,13 +53,3 @@ def make_folds(cv: Any, kept: Ints, n_given: int, rng: np.random.Generator) -> l
 
 def _kept(places: Ints) -> Ints:
     return places[places >= 0]
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
-
-
-def serial_blas() -> AbstractContextManager[object]:
-    """Keep BLAS to one thread, as its rounding depends on how many it uses."""
-    return _thread_pools().limit(limits=1, user_api="blas")

@@ -16,8 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 from lrabstain._checks import as_number
 from lrabstain._types import Floats
 from lrabstain.comparisons import Comparisons
+from lrabstain.estimators.blas import serial_blas
 from lrabstain.estimators.features import Scale
-from lrabstain.estimators.folds import serial_blas
 from lrabstain.estimators.pair_loss import PairLoss
 from lrabstain.estimators.ridge import Design, RidgeFit, follow_path
 from lrabstain.estimators.score_ranker import ScoreRanker

@@ -92,9 +92,8 @@ def _inverse_root(design: Design, curvature: Floats, penalty: Floats) -> Floats:
     X, center = design
     if issparse(X) or X.shape[1] > _WHITENED_COLUMNS:
         total = curvature.sum(axis=0)
-        squares = (X**2).T @ curvature - center[:, None] * (
-            2 * (X.T @ curvature) - center[:, None] * total
-        )
+        shift = center[:, None]
+        squares = (X**2).T @ curvature - shift * (2 * (X.T @ curvature) - shift * total)
         return (np.vstack([np.maximum(squares, 0), total]) + penalty).T[..., None, None] ** -0.5
     columns = np.column_stack([X - center, np.ones(len(X))])
     hessian = np.empty((curvature.shape[1], len(penalty), len(penalty)))

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn.utils.validation import validate_data
 
 from lrabstain._checks import as_weights
@@ -16,9 +15,10 @@ from lrabstain._types import Floats, Ints
 from lrabstain.chains import Chains, Targets, as_targets
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.plackett_luce import PlackettLuce
-from lrabstain.estimators.base import DistributionRanker, count_rows
+from lrabstain.estimators.base import DistributionRanker
+from lrabstain.estimators.blas import serial_blas
 from lrabstain.estimators.features import Encoder
-from lrabstain.estimators.folds import Fold, make_folds, serial_blas
+from lrabstain.estimators.folds import Fold, make_folds
 
 
 class Training(NamedTuple):
@@ -70,7 +70,7 @@ class ScoreRanker(DistributionRanker):
     ) -> Training:
         """Check what `fit` was given, and split it by `cv`."""
         features, targets, weight = self._training_data(X, y, sample_weight)
-        n_given = count_rows(X) if hasattr(X, "__len__") or issparse(X) else len(np.asarray(X))
+        n_given = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
         kept: Ints = np.arange(n_given)
         if len(weight) < n_given:
             given = Chains.of(as_targets(y, n_given), as_weights(sample_weight, (n_given,)))

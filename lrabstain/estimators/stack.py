@@ -13,8 +13,9 @@ from sklearn.utils import check_random_state
 from lrabstain._backend import row_chunks
 from lrabstain._types import Floats
 from lrabstain.comparisons import Comparisons
+from lrabstain.estimators.blas import serial_blas
 from lrabstain.estimators.features import Normalizer
-from lrabstain.estimators.folds import held_out_rows, serial_blas
+from lrabstain.estimators.folds import held_out_rows
 from lrabstain.estimators.members.base import Member, Scorer, Task
 from lrabstain.estimators.members.blend import Blend, fit_blend
 from lrabstain.estimators.members.boosting import fit_boosting

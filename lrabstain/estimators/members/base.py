@@ -28,7 +28,8 @@ class Member(NamedTuple):
     held_out: Floats
 
 
-class Mean(NamedTuple):
+@dataclass(frozen=True)
+class Mean:
     """The mean score of several models."""
 
     scorers: Sequence[Scorer]
@@ -76,7 +77,7 @@ class Task:
         """Fit once per item, each with a generator of its own, so that their order is free."""
         jobs = map(delayed(fit), items, self.rng.spawn(len(items)))
         # Trees, kernels and BLAS release the GIL, and threads share the data.
-        results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(jobs)
+        results = Parallel(self.n_jobs, require="sharedmem", return_as="generator")(jobs)
         if self.verbose:
             results = tqdm(results, self.name, len(items), unit="fit")
         return list(results)

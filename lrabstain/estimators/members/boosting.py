@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -21,7 +22,8 @@ _MOST_SAMPLED_ROWS = 10_000
 _LEAF_PENALTY = 1.0
 
 
-class Boosted(NamedTuple):
+@dataclass(frozen=True)
+class Boosted:
     """Trees, each with a score per node and label, to be summed."""
 
     rounds: list[tuple[Any, Floats]]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -19,7 +19,8 @@ _PENALTIES = 30 / 4.0 ** np.arange(8)
 _TO_LOG_ODDS = 4.0
 
 
-class Bumps(NamedTuple):
+@dataclass(frozen=True)
+class Bumps:
     """A constant, and a Laplacian bump around each centre, with a height for each label."""
 
     centers: Floats

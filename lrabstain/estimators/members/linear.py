@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from lrabstain.estimators.members.base import Member, Task
 from lrabstain.estimators.ridge import Design, follow_path
 
 
-class Linear(NamedTuple):
+@dataclass(frozen=True)
+class Linear:
     """A row of slopes per feature, and last the intercepts."""
 
     coefficients: Floats
