@@ -65,6 +65,13 @@ def time_chebyshev(labels, _rng):
 
 @case([3, 8, 10])
 def time_enumeration(labels, _rng):
+    return lambda: lr.mallows_marginals(
+        labels, 1, lambda place: abs(place - np.arange(labels)).max(axis=1)
+    )
+
+
+@case([3, 11, 14])
+def time_ulam(labels, _rng):
     return lambda: lr.mallows_marginals(labels, 1, "ulam")
 
 
@@ -73,7 +80,7 @@ def time_markov_chain_costs(labels, _rng):
     return lambda: lr.mallows_marginals(labels, 10 / labels**2, "spearman", tol=3e-3)
 
 
-@case([12, 20])
+@case([15, 25])
 def time_markov_chain_function(labels, _rng):
     return lambda: lr.mallows_marginals(labels, 1, "ulam", tol=0.01)
 

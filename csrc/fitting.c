@@ -63,7 +63,7 @@ int lr_plackett_luce_derivatives(int64_t n, int64_t n_members, int64_t n_instanc
                                  const uint64_t *tie_end, const double *scores,
                                  const double *weights, const double *direction,
                                  double *restrict gradient, double *restrict diagonal,
-                                 double *restrict product, double *restrict hessian) {
+                                 double *restrict product, double *restrict links) {
     if ((n | n_members | n_instances | n_chains | n_weights | n_entries) < 0 || m < 1 ||
         (d && d != m) || (h && h != m))
         return LR_BAD_SIZE;
@@ -113,9 +113,9 @@ int lr_plackett_luce_derivatives(int64_t n, int64_t n_members, int64_t n_instanc
                     }
                     if (dense) {
                         double link = share[a] * squared * rest[a];
-                        double *row = hessian + (r * m + i) * m;
+                        double *row = links + (r * m + i) * m;
                         for (uint64_t b = a + 1; b < size; b++) {
-                            row[label[start + b]] -= link * share[b];
+                            row[label[start + b]] += link * share[b];
                             link *= rest[b];
                         }
                     }

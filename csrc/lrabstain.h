@@ -25,6 +25,10 @@ enum lr_status { LR_OK = 0, LR_BAD_SIZE = 1, LR_OUT_OF_MEMORY = 2 };
  * says that a row had no tie and no NaN. With NaN, its places are no permutation. */
 int lr_places(int64_t n, int64_t m, const double *keys, uint32_t *place, uint8_t *strict);
 
+/* Read off place[n][m] for the rows of ranks[n][m] that hold just 1 to m, or 0 to m - 1, in m
+ * steps. whole[n] says which rows do; the others' places are no permutation. */
+int lr_whole_places(int64_t n, int64_t m, const double *ranks, uint32_t *place, uint8_t *whole);
+
 /* Set P[n][m][m] to the share of the k rankings in ranks[n][k][m] that put i before j. A tie is
  * half a vote, NaN is no vote, and a pair without votes gets 1/2. Ranks are not negative. */
 int lr_vote_fractions(int64_t n, int64_t k, int64_t m, const double *ranks, double *P);
@@ -132,9 +136,8 @@ int lr_improve_order(int64_t n, int64_t m, const double *wins, uint32_t *order);
 
 /* Add the derivatives of Breslow's log-likelihood at scores[n][m] to the outputs. weights[n][m] is
  * proportional to exp(scores), or zero throughout a row where that would underflow. The negated
- * Hessian comes in either form, as d and h are m or 0: its entries off the diagonal, each split
- * between [i][j] and [j][i] of hessian[n][h][h]; or its diagonal[n][d] and its product[n][d] with
- * direction[n][d]. */
+ * Hessian comes in either form, as d and h are m or 0: as the links[n][h][h] that
+ * lr_solve_laplacian takes, or as its diagonal[n][d] and its product[n][d] with direction[n][d]. */
 int lr_plackett_luce_derivatives(int64_t n, int64_t k, int64_t i, int64_t c, int64_t w, int64_t e,
                                  int64_t m, int64_t d, int64_t h, const uint64_t *begin,
                                  const uint64_t *end, const uint32_t *member,
@@ -143,7 +146,12 @@ int lr_plackett_luce_derivatives(int64_t n, int64_t k, int64_t i, int64_t c, int
                                  const uint32_t *label, const uint64_t *tie_end,
                                  const double *scores, const double *weights,
                                  const double *direction, double *gradient, double *diagonal,
-                                 double *product, double *hessian);
+                                 double *product, double *links);
+
+/* Solve (L + diag(ridge[n][m])) step[n][m] = gradient[n][m], for a positive ridge. L is the
+ * Laplacian with the weight links[i][j] + links[j][i] between i and j, from links[n][m][m]. */
+int lr_solve_laplacian(int64_t n, int64_t m, const double *links, const double *ridge,
+                       const double *gradient, double *step);
 
 /* Set loss[n] to the logistic loss over the pairs of instance[n], and gradient[n][m] and
  * curvature[n][m] to its first two derivatives in each score. weights[n][m] is exp(scores), and

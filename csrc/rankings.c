@@ -25,6 +25,28 @@ int lr_places(int64_t n, int64_t m, const double *keys, uint32_t *place, uint8_t
     return LR_OK;
 }
 
+static void whole_places(int64_t n, int64_t m, const double *ranks, uint32_t *restrict place,
+                         uint8_t *restrict whole, int64_t *restrict seen_in) {
+    for (int64_t slot = 0; slot < m + 2; slot++) seen_in[slot] = -1;
+    for (int64_t r = 0; r < n; r++, ranks += m, place += m) {
+        int64_t faults = 0;
+        for (int64_t j = 0; j < m; j++) {
+            double rank = ranks[j];
+            int64_t slot = 0 <= rank && rank <= (double)m ? (int64_t)rank : m + 1;
+            faults += ((double)slot != rank) + (seen_in[slot] == r);
+            seen_in[slot] = r, place[j] = (uint32_t)slot;
+        }
+        uint32_t first = seen_in[0] != r;
+        whole[r] = faults == 0 && seen_in[m + 1] != r && (first || seen_in[m] != r);
+        for (int64_t j = 0; j < m; j++) place[j] -= first;
+    }
+}
+
+int lr_whole_places(int64_t n, int64_t m, const double *ranks, uint32_t *place, uint8_t *whole) {
+    if ((n | m) < 0) return LR_BAD_SIZE;
+    RETURN_WITH_SCRATCH(int64_t, m + 2, whole_places(n, m, ranks, place, whole, scratch));
+}
+
 HOT void vote_fractions(int64_t n, int64_t k, int64_t m, const double *restrict ranks,
                         double *restrict P, double *restrict counted) {
     for (int64_t r = 0; r < n; r++, ranks += k * m) {

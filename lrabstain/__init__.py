@@ -15,6 +15,15 @@ from lrabstain.evaluation.calibration import (
     calibrate_threshold,
     threshold_for_completeness,
 )
+from lrabstain.evaluation.label_distributions import (
+    canberra_distance,
+    chebyshev_distance,
+    clark_distance,
+    cosine_similarity,
+    intersection_similarity,
+    kl_divergence,
+    marks_from_distributions,
+)
 from lrabstain.evaluation.metrics import aurc, completeness, correctness, kendall_tau
 from lrabstain.evaluation.tradeoff import Tradeoff, tradeoff_curve
 from lrabstain.rankings import orders_from_ranks, ranks_from_orders
@@ -90,17 +99,24 @@ __all__ = [
     "aurc",
     "backend",
     "calibrate_threshold",
+    "canberra_distance",
+    "chebyshev_distance",
+    "clark_distance",
     "completeness",
     "correctness",
+    "cosine_similarity",
     "cross_tradeoff",
     "distance",
     "find_cycle",
     "get_include",
     "get_num_threads",
     "has_cycle",
+    "intersection_similarity",
     "is_partial_order",
     "kendall_tau",
+    "kl_divergence",
     "mallows_marginals",
+    "marks_from_distributions",
     "min_feasible_threshold",
     "neg_aurc_scorer",
     "orders_from_ranks",

@@ -14,6 +14,9 @@ from lrabstain._types import Array, Bools, Floats, Shape
 
 _BITS_OF_ONE = 0x3FF0_0000_0000_0000
 _BITS_OF_INFINITY = 0x7FF0_0000_0000_0000
+# Sums and products of sample weights must not overflow.
+_HEAVIEST = 1e100
+_BITS_OF_HEAVIEST = int(np.float64(_HEAVIEST).view(np.uint64))
 
 
 def as_numbers(values: Any, name: str) -> Array:
@@ -41,13 +44,18 @@ def contiguous(array: Array, dtype: DTypeLike = np.float64) -> Array:
     return array if array.flags.aligned else array.copy()
 
 
-def as_vectors(values: ArrayLike, name: str) -> Floats:
-    """Return a float array whose last axis holds at least one label."""
-    array = as_numbers(values, name)
+def require_labels(array: Array, name: str) -> None:
+    """Raise unless the last axis holds at least one label."""
     if array.ndim == 0 or array.shape[-1] == 0:
         raise ValueError(
             f"{name} must have shape (..., M) with at least one label, not {array.shape}."
         )
+
+
+def as_vectors(values: ArrayLike, name: str) -> Floats:
+    """Return a float array whose last axis holds at least one label."""
+    array = as_numbers(values, name)
+    require_labels(array, name)
     return contiguous(array)
 
 
@@ -60,6 +68,16 @@ def as_matrices(values: ArrayLike, name: str) -> Array:
             f"not {array.shape}."
         )
     return array
+
+
+def joint_shape(batch: Shape, ranks: Array) -> Shape:
+    """Return the batch shape that results from pairing a batch with rank vectors."""
+    try:
+        return np.broadcast_shapes(batch, ranks.shape[:-1])
+    except ValueError:
+        raise ValueError(
+            f"ranks of shape {ranks.shape} do not broadcast against a batch of shape {batch}."
+        ) from None
 
 
 def locate(name: str, where: Bools) -> str:
@@ -118,6 +136,11 @@ def as_threshold(q: float) -> float:
     return q
 
 
+def rounded_like(P: Array, q: Any) -> Any:
+    """Round thresholds to the precision of `P`, as `P > q` does: a float32 0.8 is not above 0.8."""
+    return np.asarray(q, P.dtype).astype(np.float64)[()] if P.dtype.kind == "f" else q
+
+
 def as_count(value: Any, name: str, least: int = 1) -> int:
     """Return an integer of at least `least`."""
     if not hasattr(value, "__index__") or isinstance(value, bool) or value < least:
@@ -140,9 +163,9 @@ def as_weights(values: ArrayLike | None, shape: Shape, name: str = "sample_weigh
     weights = contiguous(as_numbers(values, name))
     if weights.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, one per row, not {weights.shape}.")
-    if not all_finite_nonnegative(weights):
-        bad = ~((weights >= 0) & (weights < np.inf))
-        refuse(name, weights, bad, "a weight is finite and not negative.")
+    if _largest_bits(weights) > _BITS_OF_HEAVIEST:
+        bad = ~((weights >= 0) & (weights <= _HEAVIEST))
+        refuse(name, weights, bad, f"a weight is finite and not negative, up to {_HEAVIEST}.")
     return weights
 
 

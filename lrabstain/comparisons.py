@@ -80,6 +80,9 @@ class Comparisons:
     def __len__(self) -> int:
         return self.n_instances
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        raise TypeError("Comparisons are not rank vectors; only fits and scores take them.")
+
     def __repr__(self) -> str:
         return (
             f"<{len(self.winner)} comparisons of {self.n_labels} labels "

@@ -12,14 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lrabstain._backend import allocate, run_rows
+from lrabstain._backend import allocate, map_rows, run, run_rows
 from lrabstain._checks import (
     all_finite_nonnegative,
     as_count,
     as_numbers,
-    as_vectors,
+    contiguous,
+    flat_rows,
     locate,
     refuse,
+    require_labels,
 )
 from lrabstain._types import Array, Bools, Floats, Indices, Ints
 
@@ -27,17 +29,22 @@ from lrabstain._types import Array, Bools, Floats, Indices, Ints
 _COUNTING_LABELS = 48
 
 
-def as_ranks(ranks: ArrayLike, name: str = "ranks", n_labels: int | None = None) -> Floats:
-    """Return checked rank vectors as a float array."""
+def _shaped(ranks: ArrayLike, name: str, n_labels: int | None) -> Array:
     array = as_numbers(ranks, name)
     if array.dtype.kind == "b":
         raise ValueError(f"{name} holds booleans. Give each label's place, with 1 for the best.")
-    array = as_vectors(array, name)
+    require_labels(array, name)
     if n_labels is not None and array.shape[-1] != n_labels:
         raise ValueError(
             f"{name} holds {array.shape[-1]} labels, but {n_labels} are expected. "
             "Mark a label that was not ranked with NaN."
         )
+    return array
+
+
+def as_ranks(ranks: ArrayLike, name: str = "ranks", n_labels: int | None = None) -> Floats:
+    """Return checked rank vectors as a float array."""
+    array = contiguous(_shaped(ranks, name, n_labels))
     if not all_finite_nonnegative(array):
         rule = "a rank is finite and not negative. Mark a label that was not ranked with NaN."
         refuse(name, array, (array < 0) | (array == np.inf), rule)
@@ -76,7 +83,18 @@ def ranks_by(keys: Floats) -> Ints:
 
 def as_permutations(ranks: ArrayLike, name: str, n_labels: int | None = None) -> Indices:
     """Return the 0-based places of rankings that must be complete and strict."""
-    array = as_ranks(ranks, name, n_labels)
+    given = _shaped(ranks, name, n_labels)
+    place = allocate(given.shape, np.uint32)
+    flat = place.reshape(-1, given.shape[-1])
+
+    def read_off(rows: slice) -> bool:
+        whole = np.empty(rows.stop - rows.start, np.bool_)
+        run("whole_places", contiguous(flat_rows(given, rows, 1)), flat[rows], whole)
+        return bool(whole.all())
+
+    if all(map_rows(read_off, len(flat), 16 * given.shape[-1])):
+        return place
+    array = as_ranks(given, name)
     place, strict = places(array)
     if not strict.all():
         fault = "leaves a label out" if np.isnan(array[~strict][0]).any() else "has a tie"
@@ -130,7 +148,7 @@ def ranks_from_orders(
 
 def _flatten_orders(orders: Any) -> tuple[Array, Ints]:
     """Return all listed labels in a row, and each order's length."""
-    if not hasattr(orders, "shape"):
+    if getattr(orders, "dtype", None) == np.dtype(object) or not hasattr(orders, "shape"):
         orders = list(orders)
         if orders and all(np.ndim(order) == 1 for order in orders):
             labels = as_numbers([label for order in orders for label in order], "orders")

@@ -1,7 +1,7 @@
 """Relations between labels, and the pairwise probabilities `P` that they are cut from.
 
-`relation[..., i, j]` is true where i precedes j, and `P[..., i, j]` is the probability of that. The
-diagonal of `P` is ignored. Every function takes any leading batch axes.
+`relation[..., i, j]` is true where i precedes j, and `P[..., i, j]` is the probability of that. No
+label precedes itself, whatever the diagonal of `P`. Every function takes any leading batch axes.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from lrabstain._checks import (
     locate,
     probability_rows,
     refuse,
+    rounded_like,
 )
 from lrabstain._types import Array, Bools, Floats, Indices, Ints
 from lrabstain.rankings import as_ranks
@@ -67,7 +68,8 @@ def threshold(P: ArrayLike, q: float, out: Bools | None = None) -> Bools:
     array([[False,  True],
            [False, False]])
     """
-    P, q = as_matrices(P, "P"), as_threshold(q)
+    P = as_matrices(P, "P")
+    q = rounded_like(P, as_threshold(q))
     relation = as_output(out, P.shape, np.bool_)
     cut = _rows(relation)
 
@@ -217,7 +219,8 @@ def repair(P: ArrayLike, q: float, out: Bools | None = None) -> Bools:
            [0, 0, 1],
            [0, 0, 0]])
     """
-    P, q = as_matrices(P, "P"), as_threshold(q)
+    P = as_matrices(P, "P")
+    q = rounded_like(P, as_threshold(q))
     relation = as_output(out, P.shape, np.bool_)
     closed = _rows(relation)
 

@@ -4,7 +4,8 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
-from sklearn.model_selection import KFold
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -144,3 +145,24 @@ def test_predictions_stream_into_a_memory_map(ranker, data, tmp_path, monkeypatc
     out.flush()
     assert_array_equal(np.load(tmp_path / "orders.npy"), expected)
     assert ranker.predict_pairwise(X[:0]).shape == (0, 5, 5)
+
+
+def test_column_order_is_no_preference(ranker, data):
+    P = ranker.fit(data[0], [[1, 2, 2, 2]] * 300).predict_pairwise(data[0])
+    assert (P[:, 1:, 1:] == 0.5).all()
+    assert (P[:, 0, 1:] > 0.9).all()
+
+
+def test_any_regressor_can_vote(data):
+    X, ranks = data
+    model = lr.EnsembleRanker(LinearRegression(), random_state=0).fit(X, ranks)
+    assert model.score(10 * X, ranks) > 0.6
+
+
+def test_cross_tradeoff_takes_stratified_folds_searches_and_weights(data):
+    X, ranks = data
+    search = GridSearchCV(
+        make_pipeline(lr.NeighborsRanker()), {"neighborsranker__n_neighbors": [5]}, cv=2
+    )
+    curve = lr.cross_tradeoff(search, X, ranks, StratifiedKFold(2), sample_weight=np.full(300, 2))
+    assert curve.ordered == 300 * 10 * 2

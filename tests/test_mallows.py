@@ -191,3 +191,46 @@ def test_pickling_and_indexing():
     assert model.shape == (3, 2)
     assert_array_equal(copy[1:, 1].pairwise(), P[1:, 1])
     assert copy[2, 1].theta == 0.3
+
+
+def test_a_normalizer_that_misses_the_center_is_not_trusted(monkeypatch):
+    monkeypatch.setattr("lrabstain.distributions.marginals.markov._MOST_MIXING_WORK", 3e8)
+
+    def capped(place):
+        return np.minimum(reference.DISTANCES["footrule"](place), 10)
+
+    with pytest.raises(RuntimeError, match="has not mixed"):
+        lr.Mallows(range(14), 4, capped).logpmf(range(14))
+    model = lr.Mallows(range(26), 12, lr.CostDistance(1 - np.eye(26)))
+    assert -0.01 < model.logpmf(range(26)) <= 0
+
+
+STEEP = lr.CostDistance(np.where(footrule_costs(6).matrix > 2, 1e30, footrule_costs(6).matrix))
+
+
+@pytest.mark.parametrize(
+    ("m", "distance", "theta"),
+    [(16, "spearman", 2), (100, "footrule", 2), (500, "kendall", 3), (6, STEEP, 1)],
+)
+def test_the_prior_stays_weak_with_many_labels_and_steep_costs(m, distance, theta):
+    draws = lr.Mallows(range(m), theta, distance).sample(300, rng=0)
+    assert lr.Mallows.fit(draws, distance=distance).theta == pytest.approx(theta, rel=0.08)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("count", [1e3, 1e9])
+def test_theta_matches_the_mean_distance_of_nearly_unanimous_data(count, name):
+    distances = reference.all_distances(name, 3)
+    theta = lr.Mallows.fit([[1, 2, 3]], [count], distance=name).theta
+    observed = 0.1 * distances.mean() / (count + 0.1)
+    assert reference.mallows_pmf(distances, theta) @ distances == pytest.approx(observed, rel=1e-4)
+
+
+def test_one_swap_among_many_labels_gives_its_theta():
+    ranks = np.tile(np.arange(500), (100, 1))
+    ranks[0, :2] = 1, 0
+    # Each of the 499 adjacent swaps has weight exp(-2 theta), and others hardly occur.
+    expected = np.log(499 * 100) / 2
+    assert lr.Mallows.fit(ranks, distance="footrule", prior=0).theta == pytest.approx(
+        expected, abs=1e-3
+    )

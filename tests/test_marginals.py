@@ -179,6 +179,13 @@ def test_the_chain_is_within_five_standard_errors(m, theta, distance, truth, tol
         assert_orders_at_its_own_values(found.table)
 
 
+def test_the_chain_agrees_with_the_ulam_recursion():
+    found = lr.mallows_marginals(12, 2, lambda place: lr.distance(place, range(12), "ulam"), 5e-3)
+    exact = lr.mallows_marginals(12, 2, "ulam")
+    assert (found.method, exact.error) == ("Markov chain", 0)
+    assert np.abs(found.table - exact.table).max() <= 5 * found.error
+
+
 def test_the_chain_repeats_for_a_seed():
     tables = [lr.mallows_marginals(30, 0.01, "spearman", 0.01, rng).table for rng in (1, 1, 2)]
     assert_array_equal(tables[0], tables[1])

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
@@ -96,3 +97,15 @@ def test_aurc_is_the_mean_risk_over_all_coverages(ranks, P, rng):
         assert lr.aurc(truth, P, weight) == pytest.approx(expected, rel=1e-12)
     assert lr.aurc(np.repeat(ranks, weight, axis=0), repeated) == pytest.approx(expected, rel=1e-12)
     assert lr.aurc(ranks, np.full_like(P, 0.5)) == pytest.approx(0.5)
+
+
+def test_single_precision_votes_do_not_exceed_their_own_value(ranks, P):
+    for q in 0.6, 0.8:
+        assert_array_equal(lr.threshold(P.astype(np.float32), q), P > q)
+        assert_array_equal(lr.repair(P.astype(np.float32), q), lr.repair(P, q))
+    assert lr.tradeoff_curve(ranks, P.astype(np.float32)) == lr.tradeoff_curve(ranks, P)
+
+
+def test_tables_of_ranks_are_matched_by_name():
+    table = pd.DataFrame([[1, 2, 3]], columns=["a", "b", "c"])
+    assert lr.kendall_tau(table, table[["c", "b", "a"]]) == 1

@@ -31,6 +31,8 @@ def relations(rng):
         lr.repair(P, 0.6)
         ranks = np.where(rng.random((4, m)) < 0.2, np.nan, rng.integers(m, size=(4, m)))
         lr.vote_fractions(ranks)
+        if m > 1:
+            lr.PROM(16, 8, 3).log_likelihood(rng.dirichlet(np.ones(m), 72), np.tile(ranks, (18, 1)))
         lr.correctness(ranks, edges)
         lr.tradeoff_curve(ranks, P, sample_weight=rng.random(4))
 
@@ -43,6 +45,7 @@ def distributions(rng):
             model.partial_order(0.6)
             model.mode()
         center = rng.random((4, m))
+        lr.orders_from_ranks([*center.argsort() + 1, *center.argsort(), 2 * np.arange(m)])
         lr.Mallows(center, [0, 1e-9, 0.7, np.inf]).pairwise()
         for name in "kendall", "cayley", "ulam":
             lr.distance([*center, np.arange(m)], np.arange(m), name)

@@ -192,3 +192,14 @@ def test_indexing_pickling_and_independence_from_the_input(rng):
     assert_array_equal(pickle.loads(pickle.dumps(model))[..., 1].weights, kept[:, 1])
     assert [part.shape for part in model] == [(3,)] * 4
     assert model.sample((2, 7), rng).shape == (2, 7, 4, 3, 5)
+
+
+@pytest.mark.parametrize("m", [200, 600])
+def test_sparse_comparisons_with_uneven_counts_reach_the_posterior_mode(m, rng):
+    winner = rng.integers(m, size=m)
+    loser, count = (winner + rng.integers(1, m, size=m)) % m, np.round(10 ** (9 * rng.random(m)))
+    scores = lr.PlackettLuce.fit(lr.Comparisons(0, winner, loser, m, count)).scores
+    upsets = count * expit(scores[loser] - scores[winner])
+    force = np.bincount(winner, upsets, m) - np.bincount(loser, upsets, m)
+    phantom = np.median(scores[np.setdiff1d(range(m), [winner, loser])])
+    assert_allclose(force, 0.1 * np.tanh((scores - phantom) / 2), atol=1e-4)

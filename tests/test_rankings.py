@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,8 +25,14 @@ def test_equal_weights_are_ranked_by_label(m, rng):
     )
 
 
+def test_any_distinct_ranks_give_their_order():
+    for ranks in permutations([0, 1, 1.5, 2, 3, 4, 1e300], 3):
+        assert_array_equal(lr.orders_from_ranks(ranks), np.argsort(ranks))
+
+
 def test_unlisted_labels_are_missing_or_last():
     assert_array_equal(lr.ranks_from_orders([[2, 0], []], 4), [[2, nan, 1, nan], [nan] * 4])
+    assert_array_equal(lr.ranks_from_orders(pd.Series([[1, 0], [1]])), [[2, 1], [nan, 1]])
     assert_array_equal(lr.ranks_from_orders([2, 0], 4, top_k=True), [2, 3, 1, 3])
 
 

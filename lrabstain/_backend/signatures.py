@@ -15,6 +15,7 @@ import numpy as np
 
 KERNELS = {
     "places": "keys f8[n,m] -> place u4[n,m], strict b1[n]",
+    "whole_places": "ranks f8[n,m] -> place u4[n,m], whole b1[n]",
     "vote_fractions": "ranks f8[n,k,m] -> P f8[n,m,m]",
     "find_cycle": "relation b1[n,m,m] -> cycle u4[n,m], length u4[n]",
     "transitive_closure": "relation b1[n,m,m] -> closed b1[n,m,m]",
@@ -26,7 +27,7 @@ KERNELS = {
         "begin u8[n], end u8[n], member u4[k], member_weight f8[k], instance_start u8[i],"
         " chain_start u8[c], chain_weight f8[w], label u4[e], tie_end u8[e], scores f8[n,m],"
         " weights f8[n,m], direction f8[n,d] -> gradient f8[n,m], diagonal f8[n,d],"
-        " product f8[n,d], hessian f8[n,h,h]"
+        " product f8[n,d], links f8[n,h,h]"
     ),
     "pairwise_logistic": (
         "instance u4[n], instance_start u8[i], chain_start u8[c], chain_weight f8[w], label u4[e],"
@@ -36,6 +37,7 @@ KERNELS = {
         "begin u8[n], end u8[n], member u4[k], member_weight f8[k], instance_start u8[i],"
         " chain_start u8[c], chain_weight f8[w], label u4[e], tie_end u8[e] -> wins f8[n,m,m]"
     ),
+    "solve_laplacian": "links f8[n,m,m], ridge f8[n,m], gradient f8[n,m] -> step f8[n,m]",
     "improve_order": "wins f8[n,m,m] -> order u4[n,m]",
     "kendall_gaps": "decay f8[n] -> ahead f8[n,m]",
     "gap_pairwise": "ahead f8[n,m], place u4[n,m] -> P f8[n,m,m]",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -71,14 +72,6 @@ class Distribution(ABC):
     def _take(self: _Self, key: tuple[Any, ...]) -> _Self:
         """Index the batch axes."""
 
-    def _joint_shape(self, ranks: Array) -> Shape:
-        try:
-            return np.broadcast_shapes(self.shape, ranks.shape[:-1])
-        except ValueError:
-            raise ValueError(
-                f"ranks of shape {ranks.shape} do not broadcast against a batch of {self.shape}."
-            ) from None
-
     def __getitem__(self: _Self, key: Any) -> _Self:
         """Select distributions from the batch, as from an array of shape `shape`."""
         return self._take(key if isinstance(key, tuple) else (key,))
@@ -87,6 +80,9 @@ class Distribution(ABC):
         if not self.shape:
             raise TypeError("A single distribution has no length.")
         return self.shape[0]
+
+    def __iter__(self: _Self) -> Iterator[_Self]:
+        return map(self.__getitem__, range(len(self)))
 
     def __bool__(self) -> bool:
         return True

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lrabstain._checks import as_prior, frozen, locate
+from lrabstain._checks import as_prior, frozen, joint_shape, locate
 from lrabstain._types import Array, Floats, Indices, Ints, Seed
 from lrabstain.chains import Samples
 from lrabstain.comparisons import Comparisons
@@ -105,7 +105,8 @@ class Mallows(Distribution):
             How many times each ranking, or each instance's comparisons, count.
         prior
             The weight, in rankings, of made-up data that favour no label: here a uniformly random
-            ranking. With 0, unanimous data give an infinite theta.
+            ranking, lightened to count for at most four adjacent swaps per label. With 0, unanimous
+            data give an infinite theta.
 
         Examples
         --------
@@ -181,7 +182,7 @@ class Mallows(Distribution):
     def logpmf(self, ranks: ArrayLike) -> Any:
         """Return the log probability of complete, strict `ranks`; others raise `ValueError`."""
         place = as_permutations(ranks, "ranks", self.n_labels)
-        self._joint_shape(place)
+        joint_shape(self.shape, place)
         order = inverse(self._place).reshape(*self.shape, self.n_labels)
         excess = self._family.excess(relative_to(place, order))
         log_normalizer = self._family.log_normalizer(self._theta)[0].reshape(self.shape)

@@ -18,6 +18,7 @@ from lrabstain.rankings import inverse, places
 
 # A local search starts from the best of this many observed rankings, and moves labels this far.
 _STARTS, _REACH = 10, 8
+_PRIOR_SWAPS = 4
 
 
 class _Data:
@@ -102,10 +103,15 @@ def fit_parameters(samples: Samples, prior: float, family: Family) -> tuple[Indi
     return center, theta
 
 
-def _best_orders(data: _Data, fits: slice, wins: Floats, distance: Distance) -> Indices:
+def borda_lag(wins: Floats) -> Floats:
+    """Return each label's losses less its wins, over its comparisons; smaller is better."""
     won, lost = np.einsum("rij->ri", wins), np.einsum("rij->rj", wins)
-    # Rounded, so that labels with equal counts are ordered by index and not by rounding.
-    borda = inverse(places(np.round((lost - won) / np.maximum(won + lost, 1e-300), 12))[0])
+    # Rounded, so that labels with equal counts are equal.
+    return np.round((lost - won) / np.maximum(won + lost, 1e-300), 12)
+
+
+def _best_orders(data: _Data, fits: slice, wins: Floats, distance: Distance) -> Indices:
+    borda = inverse(places(borda_lag(wins))[0])
     order = borda.copy()
     run("improve_order", wins, order)
     if distance.center == "kemeny" or not (complete := data.is_complete(fits)).any():
@@ -162,8 +168,17 @@ def _searched(place: Indices, weight: Floats, order: Indices, distance: Distance
     return order
 
 
+def _bounded(prior: float, swaps: float, m: int) -> float:
+    """Lighten the prior's random ranking, which is `swaps` adjacent swaps' worth from the centre.
+
+    With many labels or steep costs, its distance would otherwise outweigh all the data's.
+    """
+    return prior * min(1, _PRIOR_SWAPS * (m - 1) / max(swaps, 1))
+
+
 def _theta_from_distances(excess: Floats, weight: Floats, prior: float, family: Family) -> Floats:
     uniform = family.mean_excess(np.zeros(1))[0]
+    prior = _bounded(prior, uniform / family.step, family.n_labels)
     total = weight.sum(axis=1) + prior
     observed = (weight * excess).sum(axis=1) + prior * uniform
     return solve_theta(
@@ -181,8 +196,9 @@ def _discordance(
     wins: Floats, order: Indices, prior: float, family: Family
 ) -> tuple[Floats, Expectation]:
     """Return the weight of the observed pairs that contradict the centre, and its expectation."""
-    arranged = _arranged(wins, order)
-    earlier, later = np.triu_indices(order.shape[1], 1)
+    m, arranged = order.shape[1], _arranged(wins, order)
+    prior = _bounded(prior, m * (m - 1) / 4, m)
+    earlier, later = np.triu_indices(m, 1)
     against = np.ascontiguousarray(arranged[:, later, earlier]) + prior / 2
     compared = against + np.ascontiguousarray(arranged[:, earlier, later]) + prior / 2
     return against.sum(axis=1), family.expected_discordance(compared)

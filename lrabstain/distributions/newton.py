@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrabstain._types import Array, Floats, Ints
+from lrabstain._backend import run
+from lrabstain._types import Floats, Ints
 
 _MOST_STEPS = 1000
 # The last step is still taken, and Newton's method then leaves about the square of its length.
@@ -30,20 +31,18 @@ def ridge(diagonal: Floats, gradient: Floats) -> Floats:
     """Return what to add to a Hessian's diagonal, which leaves the maximum where it is.
 
     The Hessian is singular, since a constant added to all scores changes nothing, and nearly zero
-    far from the maximum, where the gradient's share bounds the step.
+    far from the maximum, where the gradient's share keeps one label's step from throttling all.
     """
-    return 1e-13 * diagonal + 1e-6 * np.abs(gradient) + 1e-100
+    return 1e-13 * diagonal + 0.1 * np.abs(gradient) + 1e-100
 
 
-def dense_slope(gradient: Floats, hessian: Floats) -> Slope:
-    """Solve for the steps, given the entries of the negated Hessians off their diagonals."""
-    n, m = gradient.shape
-    diagonal = hessian.reshape(n, m * m)[:, :: m + 1]
-    diagonal[:] = 0
-    totals = -np.einsum("rij->ri", hessian)
-    diagonal[:] = totals + ridge(totals, gradient)
-    step: Array = np.linalg.solve(hessian, gradient[..., None])[..., 0]
-    return Slope(gradient, step, np.einsum("ri->r", diagonal))
+def dense_slope(gradient: Floats, links: Floats) -> Slope:
+    """Solve for the steps, given the negated Hessians as `solve_laplacian` takes them."""
+    curvature = np.einsum("rij->r", links)
+    step, typical = np.empty_like(gradient), curvature[:, None] / gradient.shape[1]
+    # The kernel's sums do not cancel, so a far smaller ridge than usual will do.
+    run("solve_laplacian", links, ridge(1e-3 * typical, gradient), gradient, step)
+    return Slope(gradient, step, 2 * curvature)
 
 
 def maximize(start: Floats, slope_at: Callable[[Ints, Floats], Slope]) -> Floats:

@@ -16,6 +16,7 @@ from lrabstain._checks import (
     as_threshold,
     as_vectors,
     frozen,
+    joint_shape,
     locate,
     probability_rows,
     refuse,
@@ -160,17 +161,16 @@ class PlackettLuce(Distribution):
 
         def solve(rows: slice) -> None:
             wins = np.maximum(probability_rows(P, rows), floor)
-            losses = wins.transpose(0, 2, 1).copy()
+            wins[:, np.arange(m), np.arange(m)] = floor
 
             def slope_at(fits: Ints, at: Floats) -> Slope:
                 ahead = cls.from_scores(at).pairwise()
-                behind = ahead.transpose(0, 2, 1).copy()
-                # Kept apart, as the difference of observed and expected wins would cancel.
-                pull, push = wins[fits] * behind, losses[fits] * ahead
-                gradient = np.einsum("rij->ri", pull - push)
-                return dense_slope(gradient, -(pull * ahead + push * behind))
+                # The wins that the model did not expect; as a difference they would cancel.
+                pull = wins[fits] * cls.from_scores(-at).pairwise()
+                gradient = np.einsum("rij->ri", pull) - np.einsum("rij->rj", pull)
+                return dense_slope(gradient, pull * ahead)
 
-            share = np.einsum("rij->ri", wins) / np.einsum("rij->ri", losses)
+            share = np.einsum("rij->ri", wins) / np.einsum("rij->rj", wins)
             scores[rows] = settled(maximize(np.log(share), slope_at))
 
         map_rows(solve, len(scores), 32 * m * m)
@@ -244,7 +244,7 @@ class PlackettLuce(Distribution):
         0.1
         """
         ranks = as_ranks(ranks, n_labels=self.n_labels)
-        shape = (*self._joint_shape(ranks), self.n_labels)
+        shape = (*joint_shape(self.shape, ranks), self.n_labels)
         # From worst to best, with the labels that are not ranked at the end.
         order = np.argsort(-ranks)
         ordered = np.take_along_axis(ranks, order, -1)

@@ -65,12 +65,11 @@ def _dense_slope(chains: Chains, members: Members, scores: Floats) -> Slope:
         return both[: n * m].reshape(n, m), both[n * m :].reshape(n, m, m)
 
     def derivatives(part: Members) -> Floats:
-        gradient, halves = split(both := np.zeros(n * m * (m + 1)))
-        run("plackett_luce_derivatives", *part, *inputs, gradient, unused, unused, halves)
+        gradient, links = split(both := np.zeros(n * m * (m + 1)))
+        run("plackett_luce_derivatives", *part, *inputs, gradient, unused, unused, links)
         return both
 
-    gradient, halves = split(members.summed(derivatives, chains, m))
-    return dense_slope(gradient, halves + halves.transpose(0, 2, 1))
+    return dense_slope(*split(members.summed(derivatives, chains, m)))
 
 
 def _iterative_slope(chains: Chains, members: Members, scores: Floats) -> Slope:

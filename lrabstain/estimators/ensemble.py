@@ -12,12 +12,22 @@ from sklearn.utils import check_random_state
 
 from lrabstain._checks import as_count
 from lrabstain._types import Bools, Floats, Ints
-from lrabstain.chains import Targets
+from lrabstain.chains import Targets, count_wins
 from lrabstain.comparisons import Comparisons
+from lrabstain.distributions.mallows_fit import borda_lag
 from lrabstain.estimators.base import MetaRanker, Ranker, take_rows
 from lrabstain.estimators.neighbors import NeighborsRanker
 from lrabstain.rankings import ranks_by
 from lrabstain.relations import repair, vote_fractions
+
+
+class BordaNeighbors(NeighborsRanker):
+    """Predicts the neighbours' Borda count, in which labels may tie: half a vote each way."""
+
+    def _ranks(self, X: Floats) -> Ints:
+        wins = count_wins(self._chains, self._samples(X).members(), self.n_labels_)
+        lag = borda_lag(wins)
+        return 1 + (lag[:, None, :] < lag[:, :, None]).sum(axis=2)
 
 
 class EnsembleRanker(MetaRanker):
@@ -29,8 +39,8 @@ class EnsembleRanker(MetaRanker):
     Parameters
     ----------
     estimator
-        Anything with `fit(X, ranks)` and a `predict(X)` that gives ranks. By default, the mean rank
-        among 10 neighbours.
+        Anything with `fit(X, ranks)` and a `predict(X)` that gives ranks. By default, the Borda
+        count of 10 neighbours.
     n_estimators
         The number of bootstrap samples, which are drawn in proportion to the sample weights.
     random_state
@@ -60,7 +70,7 @@ class EnsembleRanker(MetaRanker):
 
     def _member(self) -> Any:
         if self.estimator is None:
-            return NeighborsRanker(10, model="mallows", distance="spearman", weights="uniform")
+            return BordaNeighbors(10, weights="uniform")
         return self.estimator
 
     def _features(self, X: Any, reset: bool) -> Any:
@@ -81,6 +91,8 @@ class EnsembleRanker(MetaRanker):
 
     def _pairwise(self, X: Any, out: Floats | None = None) -> Floats:
         votes = np.stack([member.predict(X) for member in self.estimators_], axis=1)
+        # A regressor's estimate of a rank may be negative, and only the order counts.
+        votes = votes - min(np.fmin.reduce(votes, axis=None), 0)
         if out is None:
             return vote_fractions(votes)
         out[:] = vote_fractions(votes)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from lrabstain._checks import as_count, as_prior
 from lrabstain._types import Bools, Floats, Ints
-from lrabstain.chains import Chains, Samples
+from lrabstain.chains import Chains, Samples, count_wins
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.base import Distribution
 from lrabstain.distributions.distances import DistanceLike, as_distance
@@ -20,6 +20,7 @@ from lrabstain.distributions.plackett_luce import PlackettLuce
 from lrabstain.distributions.plackett_luce_fit import fit_scores
 from lrabstain.estimators.base import DistributionRanker
 from lrabstain.estimators.neighbor_search import NeighborIndex
+from lrabstain.relations import transitive_closure
 
 
 class NeighborsRanker(DistributionRanker):
@@ -33,7 +34,8 @@ class NeighborsRanker(DistributionRanker):
     n_neighbors
         How many neighbours to use; all rows, if there are fewer.
     model
-        `"plackett_luce"` or `"mallows"`.
+        `"plackett_luce"` or `"mallows"`. A Mallows centre orders all labels, so there P is set to
+        1/2 for the pairs whose order no chain of the neighbours' wins supports.
     distance
         The distance between rankings for the Mallows model; see `distance`.
     weights
@@ -80,6 +82,9 @@ class NeighborsRanker(DistributionRanker):
             self._targets = self._targets.copy()
         self._weight = self._weight.copy()
         self._chains, self._index = Chains.of(self._targets), NeighborIndex(X)
+        places = len(X) * self.n_labels_
+        strict = np.array_equal(self._chains.tie_end, np.arange(1, places + 1))
+        self._complete = strict and not isinstance(self._targets, Comparisons)
         return self
 
     def _check_parameters(self) -> None:
@@ -103,10 +108,25 @@ class NeighborsRanker(DistributionRanker):
         return Samples(self._targets, self._chains, neighbor, weight)
 
     def _distribution(self, X: Floats) -> Distribution:
-        samples = self._samples(X)
+        return self._fitted(self._samples(X))
+
+    def _fitted(self, samples: Samples) -> Distribution:
         if self.model == "mallows":
-            return Mallows._fit(samples, (len(X),), self.prior, self.distance, self.tol, 0)
+            return Mallows._fit(
+                samples, (len(samples.member),), self.prior, self.distance, self.tol, 0
+            )
         return PlackettLuce.from_scores(fit_scores(samples, self.prior))
+
+    def _pairwise(self, X: Floats, out: Floats | None = None) -> Floats:
+        samples = self._samples(X)
+        P = self._fitted(samples).pairwise(out)
+        if self.model == "mallows" and not self._complete:
+            # A centre orders all labels, even those that the neighbours tie or omit. What chains of
+            # their wins support is transitive, so keeping only that leaves a partial order.
+            wins = count_wins(self._chains, samples.members(), self.n_labels_)
+            guessed = (P > 0.5) & ~transitive_closure(wins > 0)
+            P[guessed | guessed.transpose(0, 2, 1)] = 0.5
+        return P
 
     def _ranks(self, X: Floats) -> Ints:
         if self.model != "mallows":

@@ -8,7 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.model_selection import KFold, check_cv
+from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 
@@ -37,8 +37,11 @@ def final_ranker(fitted: Any, X: Any) -> tuple[Any, Any]:
 def fit_clone(estimator: Any, X: Any, y: Any, sample_weight: Floats | None = None) -> Any:
     """Fit a copy of an estimator; in a pipeline, the weights go to the last step."""
     prefix, step = "", estimator
-    while isinstance(step, Pipeline):
-        prefix, step = f"{prefix}{step.steps[-1][0]}__", step[-1]
+    while isinstance(step, Pipeline | GridSearchCV | RandomizedSearchCV):
+        if isinstance(step, Pipeline):
+            prefix, step = f"{prefix}{step.steps[-1][0]}__", step[-1]
+        else:
+            step = step.estimator
     options = {} if sample_weight is None else {f"{prefix}sample_weight": sample_weight}
     fitted = clone(estimator, safe=False)
     fitted.fit(X, y, **options)
@@ -63,7 +66,7 @@ def cross_tradeoff(
         A ranker, or a pipeline or a parameter search that ends in one.
     cv
         A number of folds, which are shuffled with a fixed seed; or a scikit-learn splitter, which
-        gets `groups`; or a list of (train, test) rows.
+        gets `groups` and each row's best label; or a list of (train, test) rows.
     n_jobs
         Folds to run at once, through joblib.
     q
@@ -80,9 +83,18 @@ def cross_tradeoff(
         cv = KFold(cv, shuffle=True, random_state=0)
     curves = Parallel(n_jobs=n_jobs)(
         delayed(_fold)(estimator, X, targets, weight, thresholds, train, test)
-        for train, test in check_cv(cv).split(X, groups=groups)
+        for train, test in check_cv(cv).split(X, _favourites(targets), groups)
     )
     return sum(curves[1:], curves[0])
+
+
+def _favourites(targets: Targets) -> Ints:
+    """Return a class to stratify by: each row's best label, or one of its winners."""
+    if not isinstance(targets, Comparisons):
+        return np.nan_to_num(targets, nan=np.inf).argmin(axis=1)
+    winner = np.zeros(len(targets), np.int64)
+    winner[targets.instance] = targets.winner
+    return winner
 
 
 def _fold(

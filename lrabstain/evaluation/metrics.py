@@ -112,6 +112,12 @@ def completeness(
     return ratio(concordant + discordant, ordered)
 
 
+def _aligned(table: Any, model: Any) -> Any:
+    """Put a DataFrame's columns in the order of another's that has the same names."""
+    own, wanted = (list(getattr(each, "columns", [])) for each in (table, model))
+    return table[wanted] if own != wanted and set(own) == set(wanted) else table
+
+
 def kendall_tau(
     ranks: ArrayLike | Comparisons,
     predicted: ArrayLike,
@@ -127,7 +133,7 @@ def kendall_tau(
     >>> float(kendall_tau([[1, 2, 3], [1, 2, 3]], [[1, 2, 3], [3, 2, 1]]))
     0.0
     """
-    predicted = as_ranks(predicted, "predicted")
+    predicted = as_ranks(_aligned(predicted, ranks), "predicted")
     shape, m = predicted.shape[:-1], predicted.shape[-1]
     truth, guess = matching_truth(ranks, predicted.shape, "predicted"), predicted.reshape(-1, m)
     weight = as_weights(sample_weight, shape).ravel()

@@ -9,7 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lrabstain._backend import map_rows, run
-from lrabstain._checks import as_matrices, as_numbers, as_weights, probability_rows, refuse
+from lrabstain._checks import (
+    as_matrices,
+    as_numbers,
+    as_weights,
+    probability_rows,
+    refuse,
+    rounded_like,
+)
 from lrabstain._types import Array, Floats
 from lrabstain.chains import Targets
 from lrabstain.comparisons import Comparisons
@@ -89,6 +96,7 @@ def count_above(
 
     The shapes are (rows, thresholds, 2) and (rows,), with a single row unless `per_row`.
     """
+    q = rounded_like(P, q)
     bounds = np.append(np.unique(q), np.inf)
     first_bin = np.searchsorted(bounds, np.arange(_CELLS + 1) / _CELLS).astype(np.uint32)
 

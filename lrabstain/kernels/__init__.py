@@ -7,6 +7,7 @@ C-contiguous, with one leading axis of rows. Each has a C twin, `lr_<name>` in `
 from lrabstain.kernels.distances import cayley_distance, kendall_distance, ulam_distance
 from lrabstain.kernels.fitting import count_wins, improve_order, plackett_luce_derivatives
 from lrabstain.kernels.footrule import footrule_steps, footrule_sweep
+from lrabstain.kernels.laplacian import solve_laplacian
 from lrabstain.kernels.logistic import pairwise_logistic
 from lrabstain.kernels.mallows import gap_pairwise, kendall_gaps, table_pairwise
 from lrabstain.kernels.markov import cost_chain
@@ -14,7 +15,7 @@ from lrabstain.kernels.metrics import count_agreements, count_by_threshold
 from lrabstain.kernels.neighbors import nearest_neighbors
 from lrabstain.kernels.plackett_luce import plackett_luce_pairwise, plackett_luce_partial_order
 from lrabstain.kernels.prom import prom_pairs
-from lrabstain.kernels.rankings import places, vote_fractions
+from lrabstain.kernels.rankings import places, vote_fractions, whole_places
 from lrabstain.kernels.relations import (
     find_cycle,
     min_feasible_threshold,
@@ -44,6 +45,7 @@ __all__ = [
     "plackett_luce_pairwise",
     "plackett_luce_partial_order",
     "prom_pairs",
+    "solve_laplacian",
     "subset_flows",
     "subset_layer",
     "table_pairwise",
@@ -51,4 +53,5 @@ __all__ = [
     "transitive_reduction",
     "ulam_distance",
     "vote_fractions",
+    "whole_places",
 ]

@@ -86,17 +86,16 @@ def plackett_luce_derivatives(
     gradient: Floats,
     diagonal: Floats,
     product: Floats,
-    hessian: Floats,
+    links: Floats,
 ) -> None:
     """Add the derivatives of Breslow's log-likelihood in the scores to the outputs.
 
     `weights` is proportional to `exp(scores)`, or zero throughout a row where that would underflow.
-    The negated Hessian comes in either form, as the caller sizes the arrays M or 0: its entries off
-    the diagonal, each split between `hessian[r, i, j]` and `hessian[r, j, i]`; or its `diagonal`
-    and its `product` with `direction`.
+    The negated Hessian comes in either form, as the caller sizes the arrays M or 0: as the `links`
+    that `solve_laplacian` takes, or as its `diagonal` and its `product` with `direction`.
     """
     n, m = scores.shape
-    dense, implicit = hessian.shape[1] > 0, direction.shape[1] > 0
+    dense, implicit = links.shape[1] > 0, direction.shape[1] > 0
     # At each place of a chain: the chance that its label is drawn first from there on, the chance
     # that it is not, and the mean direction of the label drawn.
     share, rest, mean = np.empty(m), np.empty(m), np.empty(m)
@@ -142,7 +141,7 @@ def plackett_luce_derivatives(
                     if dense:
                         link = share[a] * squared * rest[a]
                         for b in range(np.uint64(a) + ONE, size):
-                            hessian[r, i, label[start + b]] -= link * share[b]
+                            links[r, i, label[start + b]] += link * share[b]
                             link *= rest[b]
                     draws *= rest[a]
                     squared *= rest[a] * rest[a]

@@ -30,6 +30,29 @@ def places(keys: Floats, place: Indices, strict: Bools) -> None:
 
 
 @kernel
+def whole_places(ranks: Floats, place: Indices, whole: Bools) -> None:
+    """Read off the 0-based places of the rows that hold just 1 to M, or 0 to M - 1, in M steps.
+
+    `whole` says which rows do; the others' places are no permutation.
+    """
+    n, m = ranks.shape
+    seen_in = np.empty(m + 2, np.int64)
+    for slot in range(m + 2):
+        seen_in[slot] = -1
+    for r in range(n):
+        faults = 0
+        for j in range(m):
+            rank = ranks[r, j]
+            slot = np.int64(rank if 0 <= rank <= m else m + 1.0)
+            faults += (slot != rank) + (seen_in[np.uint64(slot)] == r)
+            seen_in[np.uint64(slot)], place[r, j] = r, slot
+        first = np.uint32(seen_in[0] != r)
+        whole[r] = faults == 0 and seen_in[m + 1] != r and (first or seen_in[m] != r)
+        for j in range(m):
+            place[r, j] -= first
+
+
+@kernel
 def vote_fractions(ranks: Floats, P: Floats) -> None:
     """Set `P[r, i, j]` to the share of the rankings `ranks[r]` that put i before j.
 

@@ -49,7 +49,14 @@ def as_seed(rng: Seed) -> int:
 
 def _solver(distance: Distance, m: int, seed: int) -> Solver:
     # Imported here, so that `import lrabstain` does not pay for them.
-    from lrabstain.distributions.marginals import chebyshev, costs, enumeration, footrule, markov
+    from lrabstain.distributions.marginals import (
+        chebyshev,
+        costs,
+        enumeration,
+        footrule,
+        markov,
+        ulam,
+    )
     from lrabstain.distributions.marginals.walkers import FunctionWalkers
 
     if distance.name == "footrule":
@@ -58,6 +65,8 @@ def _solver(distance: Distance, m: int, seed: int) -> Solver:
         return costs.CostSolver(distance, m, seed)
     if distance.name == "chebyshev":
         return chebyshev.ChebyshevSolver(distance, m, seed)
+    if distance.name == "ulam" and m <= ulam.MOST_LABELS:
+        return ulam.UlamRecursion(distance, m)
     if m <= enumeration.MOST_LABELS:
         return enumeration.Enumeration(distance, m)
     return markov.MarkovChain(distance, m, seed, FunctionWalkers(distance, m))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -81,6 +82,18 @@ class Family(ABC):
 
     def excess(self, place: Array) -> Floats:
         return excess_over(self.distance(place), self.distance.at_center(self.n_labels))
+
+    @cached_property
+    def step(self) -> float:
+        """The least positive excess of a swap of two labels that are near in the centre."""
+        m = self.n_labels
+        for gap in range(1, m):
+            first = np.unique(np.linspace(0, m - 1 - gap, 32).astype(np.int64))
+            place, rows = np.tile(np.arange(m), (len(first), 1)), np.arange(len(first))
+            place[rows, first], place[rows, first + gap] = first + gap, first
+            if (excess := self.excess(place)).any():
+                return float(excess[excess > 0].min())
+        return 1.0
 
     @property
     def typical_theta(self) -> float:

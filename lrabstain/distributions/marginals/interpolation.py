@@ -61,14 +61,20 @@ class Curve:
     first_end
         A power of two, up to which a single piece starts from 0.
     aim
-        The truncation error to aim for, relative to values above 1.
+        The truncation error to aim for, relative to a piece's largest value or to `floor`.
     """
 
     def __init__(
-        self, solve: Callable[[float, float], Estimate], first_end: float, aim: float, tol: float
+        self,
+        solve: Callable[[float, float], Estimate],
+        first_end: float,
+        aim: float,
+        tol: float,
+        floor: float = 1.0,
     ) -> None:
         self._solve, self._first_end, self._tol = solve, first_end, tol
         self._aim = min(aim, _TRUNCATION_SHARE * tol)
+        self._floor = floor
         self._kept: dict[float, Piece] = {}
 
     def pieces(self, theta: Floats) -> Iterator[tuple[Ints, Piece]]:
@@ -132,7 +138,7 @@ class Curve:
                 aim = max(min(_TRUNCATION_SHARE * self._tol, noise), self._aim)
             else:
                 tail = np.abs(coefficients[-2:]).max() - 2 * bound
-                aim = self._aim * max(1.0, float(np.abs(values).max()))
+                aim = self._aim * max(self._floor, float(np.abs(values).max()))
             if tail <= aim:
                 methods = ", ".join(sorted({node.method for node in nodes.values() if node.method}))
                 error = noise + 3 * bound + max(float(tail), 0)

@@ -189,9 +189,20 @@ class MarkovChain(Solver):
         return stage.excess[at], weight / weight.mean(), log_weight.max() + math.log(weight.mean())
 
     def log_normalizer(self, theta: float) -> Estimate:
+        # Annealed chains that all miss the centre agree with each other, so ask mixed ones too.
+        order = self._mixed(_ANNEALED_CHAINS, theta, self._rng(4, theta))[0]
+        n, at_center = len(order), float((order == np.arange(self.n_labels)).all(axis=1).mean())
+        if at_center > 0.2:
+            error = max(math.sqrt((1 - at_center) / (n * at_center)), 1 / n)
+            return Estimate(-math.log(at_center), _METHOD, error, noisy=True)
         _, weight, log_mean = self._annealed(theta)
+        mean, mixed = self.mean_excess(theta), self._walkers.excess(order)
+        margin = 5 * math.hypot(mean.error, mixed.std() / math.sqrt(n)) + 1e-12 * mean.value
+        if abs(mean.value - mixed.mean()) > margin:
+            raise self._unmixed(theta)
         error = float(weight.std(ddof=1)) / math.sqrt(len(weight))
-        return Estimate(math.lgamma(self.n_labels + 1) + log_mean, _METHOD, error, noisy=True)
+        value = max(math.lgamma(self.n_labels + 1) + log_mean, 0)
+        return Estimate(value, _METHOD, error, noisy=True)
 
     def mean_excess(self, theta: float) -> Estimate:
         excess, weight, _ = self._annealed(theta)

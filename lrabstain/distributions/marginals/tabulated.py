@@ -86,10 +86,10 @@ class TabulatedFamily(Family):
         def solve(theta: float, _tol: float) -> Estimate:
             if self._is_certain(theta):
                 return Estimate(0.0, "closed form")
-            found = self._solver.mean_excess(theta)
-            return found._replace(value=found.value * self._scale, error=found.error * self._scale)
+            return self._solver.mean_excess(theta)
 
-        return self._curve(solve, math.inf)
+        # A fit matches this to the data however small it is, so its error must be relative.
+        return Curve(solve, 2 * self._scale, 1e-11, math.inf, floor=1e-18 * self.step)
 
     def map_rows(self, task: Callable[[slice], None], n_rows: int, row_work: float) -> None:
         for rows in row_chunks(n_rows, row_work):
@@ -130,10 +130,12 @@ class TabulatedFamily(Family):
         return sorted({method for method, _ in found}), max((e for _, e in found), default=0.0)
 
     def log_normalizer(self, theta: Floats) -> tuple[Floats, float]:
-        return self._log_normalizer(theta)
+        values, error = self._log_normalizer(theta)
+        # The centre alone has weight 1.
+        return np.maximum(values, 0), error
 
     def mean_excess(self, theta: Floats) -> Floats:
-        return self._mean_excess(theta)[0] / self._scale
+        return self._mean_excess(theta)[0]
 
     def expected_discordance(self, compared: Floats) -> Callable[[Floats, Ints], Floats]:
         def expected(theta: Floats, fits: Ints) -> Floats:
