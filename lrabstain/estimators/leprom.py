@@ -16,7 +16,7 @@ from lrabstain._checks import as_count, as_number, as_threshold, as_vectors
 from lrabstain._types import Bools, Floats
 from lrabstain.distributions.prom import PROM, OutcomeCurves
 from lrabstain.distributions.prom_fit import fit_curves
-from lrabstain.estimators.folds import serial_blas
+from lrabstain.estimators.blas import serial_blas
 from lrabstain.estimators.leprom_labels import WeakLabels, as_weak_labels
 from lrabstain.estimators.leprom_linear import LinearDecoder, RidgeLearner, ridge_bytes
 from lrabstain.estimators.leprom_neural import NeuralDecoder, NeuralLearner
