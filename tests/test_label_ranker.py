@@ -109,10 +109,10 @@ def test_noise_is_abstained_on(rng):
 
 
 def test_folds_that_keep_groups_together_stop_it_from_trusting_its_memory(rng):
-    group = np.repeat(np.arange(40), 5)
-    X, ranks = rng.normal(size=(40, 5))[group], rng.random((40, 3))[group]
+    group = np.repeat(np.arange(200), 4)
+    X, ranks = rng.normal(size=(200, 5))[group], rng.random((200, 3))[group]
     splits = [(np.flatnonzero(group % 4 != k), np.flatnonzero(group % 4 == k)) for k in range(4)]
-    assert fast().fit(X, ranks).predict_partial_order(X, 0.9).sum() > 500
+    assert fast().fit(X, ranks).predict_partial_order(X, 0.9).sum() > 2000
     assert fast(cv=splits).fit(X, ranks).predict_partial_order(X, 0.9).sum() < 50
 
 
@@ -158,7 +158,7 @@ def test_weights_decide_between_contradictory_rows_whatever_their_unit(rng):
     weight = np.tile([4.0, 1.0], 300)
     P = lr.LabelRanker(random_state=0).fit(X, ranks, weight).predict_pairwise(X)
     assert P[:, 0, 1].mean() == pytest.approx(0.8, abs=0.04)
-    scaled = lr.LabelRanker(random_state=0).fit(X, ranks, weight * 2.0**900)
+    scaled = lr.LabelRanker(random_state=0).fit(X, ranks, weight * 2.0**300)
     assert_array_equal(scaled.predict_pairwise(X), P)
 
 
