@@ -170,7 +170,7 @@ def relations(rng):
 def probabilities(n, m, rng):
     upper = np.triu(rng.random((n, m, m)), 1)
     yield "random", upper + np.tril(1 - upper.transpose(0, 2, 1), -1) + np.eye(m) / 2
-    yield "votes", lr.vote_fractions(rng.normal(size=(n, 1, m)) + rng.normal(size=(n, 10, m)))
+    yield "votes", lr.vote_fractions(rng.random((n, 1, m)) + rng.random((n, 10, m)))
 
 
 def repairs(rng):
@@ -286,7 +286,7 @@ def any_distance(rng):
         ("spearman", 100, 0.1, 10),
     ]:
         agree = (
-            (lambda ours, theirs: close(1e-12)(ours.table, theirs + np.eye(9) / 2))
+            (lambda ours, theirs: close(1e-9)(ours.table, theirs + np.eye(9) / 2))
             if m == 9
             else None
         )

@@ -29,6 +29,9 @@ int lr_places(int64_t n, int64_t m, const double *keys, uint32_t *place, uint8_t
  * steps. whole[n] says which rows do; the others' places are no permutation. */
 int lr_whole_places(int64_t n, int64_t m, const double *ranks, uint32_t *place, uint8_t *whole);
 
+/* Turn the permutations place[n][m] into order[n][m], which lists labels from best to worst. */
+int lr_invert(int64_t n, int64_t m, const uint32_t *place, uint32_t *order);
+
 /* Set P[n][m][m] to the share of the k rankings in ranks[n][k][m] that put i before j. A tie is
  * half a vote, NaN is no vote, and a pair without votes gets 1/2. Ranks are not negative. */
 int lr_vote_fractions(int64_t n, int64_t k, int64_t m, const double *ranks, double *P);
@@ -155,7 +158,8 @@ int lr_solve_laplacian(int64_t n, int64_t m, const double *links, const double *
 
 /* Set loss[n] to the logistic loss over the pairs of instance[n], and gradient[n][m] and
  * curvature[n][m] to its first two derivatives in each score. weights[n][m] is exp(scores), and
- * spans at most exp(300) in a row. A pair tied above last place is half a win each way, and a pair
+ * spans at most exp(300) in a row; a wider row holds its scores instead, shifted below zero.
+ * A pair tied above last place is half a win each way, and a pair
  * tied last is left out. */
 int lr_pairwise_logistic(int64_t n, int64_t i, int64_t c, int64_t w, int64_t e, int64_t m,
                          const uint32_t *instance, const uint64_t *instance_start,

@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "lrabstain.h"
 
@@ -67,10 +70,20 @@ INLINED uint64_t little_endian(uint64_t word) {
 #endif
 }
 
-INLINED uint64_t load_bytes(const uint8_t *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return little_endian(word);
+INLINED uint64_t load_16_flags(const uint8_t *bytes) {
+#ifdef __SSE2__
+    __m128i zeros = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)bytes), _mm_setzero_si128());
+    return (uint64_t)(_mm_movemask_epi8(zeros) ^ 0xFFFF);
+#else
+    uint64_t flags = 0;
+    for (int k = 0; k < 16; k++) flags |= (uint64_t)(bytes[k] != 0) << k;
+    return flags;
+#endif
+}
+
+INLINED uint64_t load_64_flags(const uint8_t *bytes) {
+    return load_16_flags(bytes) | load_16_flags(bytes + 16) << 16 |
+           load_16_flags(bytes + 32) << 32 | load_16_flags(bytes + 48) << 48;
 }
 
 INLINED void store_bytes(uint8_t *bytes, uint64_t word) {
@@ -82,41 +95,18 @@ INLINED void store_shares(double *restrict out, double own, const double *restri
     for (int k = 0; k < 4; k++) out[k] = own / (own + others[k]);
 }
 
-#if defined(__x86_64__) && defined(__GNUC__)
-#include <immintrin.h>
-
-/* GCC does not find a good way from four comparisons of doubles to four bytes by itself. */
-INLINED __m128i four_sums_below(double own, const double *others, double bar) {
-    __m128d mine = _mm_set1_pd(own), bars = _mm_set1_pd(bar);
-    __m128d first = _mm_cmplt_pd(_mm_add_pd(mine, _mm_loadu_pd(others)), bars);
-    __m128d second = _mm_cmplt_pd(_mm_add_pd(mine, _mm_loadu_pd(others + 2)), bars);
-    return _mm_packs_epi32(_mm_castpd_si128(first), _mm_castpd_si128(second));
-}
-
-INLINED void store_4_sums_below(uint8_t *out, double own, const double *others, double bar) {
-    __m128i below = four_sums_below(own, others, bar);
-    below = _mm_packs_epi32(below, below);
-    int32_t flags = _mm_cvtsi128_si32(_mm_packs_epi16(below, below)) & 0x01010101;
-    memcpy(out, &flags, sizeof flags);
-}
-
-INLINED void store_16_sums_below(uint8_t *out, double own, const double *others, double bar) {
-    __m128i first = _mm_packs_epi32(four_sums_below(own, others, bar),
-                                    four_sums_below(own, others + 4, bar));
-    __m128i second = _mm_packs_epi32(four_sums_below(own, others + 8, bar),
-                                     four_sums_below(own, others + 12, bar));
-    _mm_storeu_si128((__m128i *)out,
-                     _mm_and_si128(_mm_packs_epi16(first, second), _mm_set1_epi8(1)));
-}
-#else
-INLINED void store_4_sums_below(uint8_t *out, double own, const double *others, double bar) {
-    for (int k = 0; k < 4; k++) out[k] = own + others[k] < bar;
-}
-
-INLINED void store_16_sums_below(uint8_t *restrict out, double own, const double *restrict others,
-                                 double bar) {
-    for (int k = 0; k < 16; k++) out[k] = own + others[k] < bar;
-}
+INLINED void store_32_below(uint8_t *restrict out, const double *restrict tiles, double cutoff) {
+    uint64_t flags[4];
+    /* Kept as a loop, so that GCC makes it one vector. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC unroll 1
 #endif
+    for (int w = 0; w < 4; w++) {
+        uint64_t word = 0;
+        for (int k = 0; k < 8; k++) word |= tiles[4 * k + w] < cutoff ? UINT64_C(1) << 8 * k : 0;
+        flags[w] = little_endian(word);
+    }
+    memcpy(out, flags, sizeof flags);
+}
 
 #endif

@@ -5,12 +5,12 @@ int lr_kendall_gaps(int64_t n, int64_t m, const double *decay, double *ahead) {
     if ((n | m) < 0) return LR_BAD_SIZE;
     for (int64_t r = 0; r < n; r++, ahead += m) {
         double power = 1, bracket = 1, brackets = 0, chance = 0.5;
-        for (int64_t d = 0; d < m; d++) {
-            ahead[d] = chance;
+        if (m > 0) ahead[0] = chance;
+        for (int64_t d = 0; d < m - 1; d++) {
             power = power > 1e-100 ? power * decay[r] : 0;
             brackets += bracket;
             double next = 1 - power * brackets / (bracket * (bracket + power));
-            chance = MAX(chance, next);
+            ahead[d + 1] = chance = MAX(chance, next);
             bracket += power;
         }
     }
@@ -19,14 +19,16 @@ int lr_kendall_gaps(int64_t n, int64_t m, const double *decay, double *ahead) {
 
 HOT void gap_pairwise(int64_t n, int64_t m, const double *restrict ahead,
                       const uint32_t *restrict place, double *restrict P, double *restrict by_gap) {
-    for (int64_t r = 0; r < n; r++, ahead += m, place += m) {
+    for (int64_t r = 0; r < n; r++, ahead += m, place += m, P += m * m) {
         for (int64_t d = 0; d < m; d++) {
             by_gap[m - d] = 1 - ahead[d];
             by_gap[m + d] = ahead[d];
         }
-        for (int64_t i = 0; i < m; i++, P += m) {
-            const double *shifted = by_gap + m - place[i];
-            for (int64_t j = 0; j < m; j++) P[j] = shifted[place[j]];
+        for (int64_t i = 0; i < m; i += 2) {
+            int64_t k = MIN(i + 1, m - 1);
+            const double *shifted = by_gap + m - place[i], *next_shifted = by_gap + m - place[k];
+            for (int64_t j = 0; j < m; j++)
+                P[i * m + j] = shifted[place[j]], P[k * m + j] = next_shifted[place[j]];
         }
     }
 }

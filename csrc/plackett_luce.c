@@ -1,7 +1,7 @@
 /* Plackett-Luce marginals; the twin of lrabstain/kernels/plackett_luce.py. */
 #include "machine.h"
 
-#define BLOCK 512
+#define BLOCK 1024
 
 HOT void pairwise(int64_t n, int64_t m, const double *restrict weights, double *restrict P) {
     for (int64_t r = 0; r < n; r++, weights += m) {
@@ -24,29 +24,30 @@ int lr_plackett_luce_pairwise(int64_t n, int64_t m, const double *weights, doubl
 }
 
 HOT void partial_order(int64_t n, int64_t m, const double *restrict weights, double q,
-                       uint8_t *restrict relation, double *restrict bars) {
-    int64_t block = MAX(1, BLOCK / MAX(m, 1));
+                       uint8_t *restrict relation, double *restrict cutoffs,
+                       double *restrict tiles) {
+    int64_t padded = (m + 31) / 32 * 32, block = MAX(1, BLOCK / MAX(padded, 1)), left = n * m * m;
+    for (int64_t k = 0; k < block * padded; k++) tiles[k] = 0;
     for (int64_t first = 0; first < n; first += block) {
         int64_t rows = MIN(block, n - first);
         for (int64_t k = 0; k < rows * m; k++) {
             double own = weights[k], guess = own / q;
             int64_t steps = (own / guess > q) + (own / neighbor_double(guess, -1) > q) - 1;
-            bars[k] = neighbor_double(guess, steps);
+            double bar = neighbor_double(guess, steps), before = neighbor_double(bar, -1);
+            double halfway = (before - own) + (bar - before) / 2;
+            double least = neighbor_double(halfway, own + halfway < bar);
+            cutoffs[k] = bar <= own ? 0 : least;
         }
+        for (int64_t r = 0; r < rows; r++)
+            for (int64_t j = 0; j < m; j++)
+                tiles[r * padded + (j & ~31) + (j & 7) * 4 + (j >> 3 & 3)] = weights[r * m + j];
         for (int64_t r = 0; r < rows; r++, weights += m) {
-            for (int64_t i = 0; i < m; i++, relation += m) {
-                double own = weights[i], bar = bars[r * m + i];
-                if (m >= 16) {
-                    for (int64_t j = 0; j < m - 16; j += 16)
-                        store_16_sums_below(relation + j, own, weights + j, bar);
-                    store_16_sums_below(relation + m - 16, own, weights + m - 16, bar);
-                } else if (m >= 4) {
-                    for (int64_t j = 0; j < m - 4; j += 4)
-                        store_4_sums_below(relation + j, own, weights + j, bar);
-                    store_4_sums_below(relation + m - 4, own, weights + m - 4, bar);
-                } else {
-                    for (int64_t j = 0; j < m; j++) relation[j] = own + weights[j] < bar;
-                }
+            for (int64_t i = 0; i < m; i++, relation += m, left -= m) {
+                double cutoff = cutoffs[r * m + i];
+                int64_t done = 0;
+                for (; done < m && done + 32 <= left; done += 32)
+                    store_32_below(relation + done, tiles + r * padded + done, cutoff);
+                for (; done < m; done++) relation[done] = weights[done] < cutoff;
             }
         }
     }
@@ -55,5 +56,7 @@ HOT void partial_order(int64_t n, int64_t m, const double *restrict weights, dou
 int lr_plackett_luce_partial_order(int64_t n, int64_t m, const double *weights, double q,
                                    uint8_t *relation) {
     if ((n | m) < 0) return LR_BAD_SIZE;
-    RETURN_WITH_SCRATCH(double, MAX(m, BLOCK), partial_order(n, m, weights, q, relation, scratch));
+    int64_t size = MAX(m + 31, BLOCK);
+    RETURN_WITH_SCRATCH(double, 2 * size,
+                        partial_order(n, m, weights, q, relation, scratch, scratch + size));
 }

@@ -47,6 +47,13 @@ int lr_whole_places(int64_t n, int64_t m, const double *ranks, uint32_t *place, 
     RETURN_WITH_SCRATCH(int64_t, m + 2, whole_places(n, m, ranks, place, whole, scratch));
 }
 
+int lr_invert(int64_t n, int64_t m, const uint32_t *place, uint32_t *order) {
+    if ((n | m) < 0) return LR_BAD_SIZE;
+    for (int64_t r = 0; r < n; r++, place += m, order += m)
+        for (int64_t j = 0; j < m; j++) order[place[j]] = (uint32_t)j;
+    return LR_OK;
+}
+
 HOT void vote_fractions(int64_t n, int64_t k, int64_t m, const double *restrict ranks,
                         double *restrict P, double *restrict counted) {
     for (int64_t r = 0; r < n; r++, ranks += k * m) {

@@ -4,33 +4,32 @@
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 #define LOW_SEVEN UINT64_C(0x7F7F7F7F7F7F7F7F)
 #define WARSHALL_LABELS 32
+#define PEELING_LABELS 12
 #define WORDS(m) (((m) + 63) / 64)
 
 INLINED uint64_t bit(int64_t label) { return UINT64_C(1) << (label & 63); }
 
-INLINED void pack_row(int64_t m, const uint8_t *restrict row, uint64_t *restrict bits) {
-    for (int64_t w = 0; w < WORDS(m); w++, row += 64) {
-        int64_t count = MIN(64, m - 64 * w);
+INLINED void pack_row(int64_t m, const uint8_t *row, const uint8_t *end, uint64_t *restrict bits) {
+    int64_t whole = m >> 6;
+    for (int64_t w = 0; w < whole; w++) bits[w] = load_64_flags(row + 64 * w);
+    if (m & 63) {
         uint64_t word = 0;
-        for (int64_t b = 0; b < count - 7; b += 8) {
-            uint64_t raw = load_bytes(row + b);
-            uint64_t flags = (raw | ((raw & LOW_SEVEN) + LOW_SEVEN)) >> 7 & EACH_BYTE;
-            word |= (flags * UINT64_C(0x0102040810204080) >> 56) << b;
-        }
-        for (int64_t b = count & ~7; b < count; b++) word |= (uint64_t)(row[b] != 0) << b;
-        bits[w] = word;
-        if (count < 64) break;
+        int64_t b = 64 * whole;
+        for (; b < m && b + 16 <= end - row; b += 16) word |= load_16_flags(row + b) << (b & 63);
+        for (; b < m; b++) word |= (uint64_t)(row[b] != 0) << (b & 63);
+        bits[whole] = word & (bit(m) - 1);
     }
 }
 
 INLINED void unpack(int64_t m, const uint64_t *restrict bits, uint8_t *restrict relation) {
     for (int64_t v = 0; v < m; v++, bits += WORDS(m), relation += m) {
-        for (int64_t b = 0; b < m - 7; b += 8) {
+        int64_t b = 0, stop = MIN(m, (m - v) * m - 7);
+        for (; b < stop; b += 8) {
             uint64_t byte = bits[b >> 6] >> (b & 63) & 255;
             uint64_t spread = byte * EACH_BYTE & UINT64_C(0x8040201008040201);
             store_bytes(relation + b, (spread + LOW_SEVEN) >> 7 & EACH_BYTE);
         }
-        for (int64_t b = m & ~7; b < m; b++) relation[b] = (bits[b >> 6] & bit(b)) != 0;
+        for (; b < m; b++) relation[b] = (bits[b >> 6] & bit(b)) != 0;
     }
 }
 
@@ -45,6 +44,7 @@ INLINED int64_t first_common(int64_t words, const uint64_t *bits, const uint64_t
 HOT void find_cycle(int64_t n, int64_t m, const uint8_t *relation, uint32_t *cycle,
                     uint32_t *length, uint64_t *edges) {
     int64_t words = WORDS(m);
+    const uint8_t *end = relation + n * m * m;
     uint64_t *unfinished = edges + m * words;
     int64_t *depth_of = (int64_t *)(unfinished + words);
     for (int64_t r = 0; r < n; r++, relation += m * m, cycle += m) {
@@ -70,7 +70,7 @@ HOT void find_cycle(int64_t n, int64_t m, const uint8_t *relation, uint32_t *cyc
                     break;
                 }
             }
-            pack_row(m, relation + u * m, edges + u * words);
+            pack_row(m, relation + u * m, end, edges + u * words);
             depth_of[u] = depth;
             cycle[depth++] = (uint32_t)u;
         }
@@ -148,8 +148,9 @@ INLINED int close_reach(int64_t m, int64_t words, uint64_t *reach, uint64_t *cov
 HOT void transitive_closure(int64_t n, int64_t m, const uint8_t *relation, uint8_t *closed,
                             uint64_t *reach) {
     int64_t words = WORDS(m);
+    const uint8_t *end = relation + n * m * m;
     for (int64_t r = 0; r < n; r++, relation += m * m, closed += m * m) {
-        for (int64_t v = 0; v < m; v++) pack_row(m, relation + v * m, reach + v * words);
+        for (int64_t v = 0; v < m; v++) pack_row(m, relation + v * m, end, reach + v * words);
         if (m <= WARSHALL_LABELS) {
             for (int64_t u = 0; u < m; u++) {
                 uint64_t onward = reach[u];
@@ -171,9 +172,10 @@ int lr_transitive_closure(int64_t n, int64_t m, const uint8_t *relation, uint8_t
 HOT void transitive_reduction(int64_t n, int64_t m, const uint8_t *relation, uint8_t *reduced,
                               uint8_t *acyclic, uint64_t *reach) {
     int64_t words = WORDS(m);
+    const uint8_t *end = relation + n * m * m;
     uint64_t *covers = reach + m * words;
     for (int64_t r = 0; r < n; r++, relation += m * m, reduced += m * m) {
-        for (int64_t v = 0; v < m; v++) pack_row(m, relation + v * m, reach + v * words);
+        for (int64_t v = 0; v < m; v++) pack_row(m, relation + v * m, end, reach + v * words);
         acyclic[r] = (uint8_t)close_reach(m, words, reach, covers);
         unpack(m, covers, reduced);
     }
@@ -186,6 +188,27 @@ int lr_transitive_reduction(int64_t n, int64_t m, const uint8_t *relation, uint8
                         transitive_reduction(n, m, relation, reduced, acyclic, scratch));
 }
 
+INLINED double peel(int64_t m, const double *P, double level) {
+    int64_t left[PEELING_LABELS];
+    for (int64_t v = 0; v < m; v++) left[v] = v;
+    for (int64_t size = m; size > 1; size--) {
+        double weakest = 2;
+        int64_t chosen = 0, last = size - 1;
+        for (int64_t a = 0; a < size; a++) {
+            int64_t v = left[a];
+            double strongest = 0;
+            left[a] = left[last];
+            for (int64_t b = 0; b < last; b++) strongest = MAX(strongest, P[v * m + left[b]]);
+            left[a] = v;
+            chosen ^= (chosen ^ a) & -(int64_t)(strongest < weakest);
+            weakest = MIN(weakest, strongest);
+        }
+        level = MAX(level, weakest);
+        left[chosen] = left[last];
+    }
+    return level;
+}
+
 typedef struct {
     int64_t path, resume, depth_of;
     double strength, floor;
@@ -194,6 +217,10 @@ typedef struct {
 HOT void min_feasible_threshold(int64_t n, int64_t m, const double *restrict P, double q,
                                 double *restrict feasible, search_entry *restrict at) {
     for (int64_t r = 0; r < n; r++, P += m * m) {
+        if (m <= PEELING_LABELS) {
+            feasible[r] = peel(m, P, q);
+            continue;
+        }
         double level = q;
         for (int64_t v = 0; v < m; v++) at[v].resume = 0, at[v].depth_of = -1, at[v].floor = 0;
         for (int64_t root = 0; root < m; root++) {

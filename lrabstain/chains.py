@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
@@ -12,9 +13,11 @@ from lrabstain._backend import CHUNK_WORK, allocate, map_rows, run
 from lrabstain._checks import as_weights
 from lrabstain._types import Array, Bools, Floats, Indices, Ints, Words
 from lrabstain.comparisons import Comparisons
-from lrabstain.rankings import as_ranks
+from lrabstain.rankings import as_ranks, inverse, whole_places
+from lrabstain.relations import transitive_closure
 
 Targets: TypeAlias = "Floats | Comparisons"
+_MERGED_LABELS = 6
 
 
 def as_targets(
@@ -72,6 +75,10 @@ class Chains(NamedTuple):
     @classmethod
     def _of_ranks(cls, ranks: Floats, weight: Floats) -> Chains:
         n, m = ranks.shape
+        instance_start = np.arange(n + 1, dtype=np.uint64)
+        if (place := whole_places(ranks)) is not None:
+            alone = np.arange(1, n * m + 1, dtype=np.uint64)
+            return cls(instance_start, instance_start * m, weight, inverse(place).ravel(), alone)
         label = np.argsort(ranks, kind="stable").astype(np.uint32).ravel()
         ordered = ranks.ravel()[label + np.repeat(np.arange(0, n * m, m), m)]
         chain_start = np.arange(0, n * m + 1, m)
@@ -83,7 +90,6 @@ class Chains(NamedTuple):
         new_group[chain_start] = True
         edges = np.flatnonzero(new_group)
         tie_end = edges[1:] if len(edges) > len(label) else np.repeat(edges[1:], np.diff(edges))
-        instance_start = np.arange(n + 1, dtype=np.uint64)
         return cls(
             instance_start, chain_start.astype(np.uint64), weight, label, tie_end.astype(np.uint64)
         )
@@ -119,6 +125,12 @@ class Chains(NamedTuple):
 
         Labels tied above last place each beat the other, and a chain that is all ties says nothing.
         """
+        # The first instances usually connect everything already.
+        first = np.arange(min(self.n_instances, 256))[None]
+        if n_labels**2 <= 16 * len(self.label) and self.instance_start[first.size] <= 4096:
+            wins = count_wins(self, Members.of(first, np.ones(first.shape)), n_labels)[0] > 0
+            if transitive_closure(wins if strong else wins | wins.T).all():
+                return np.zeros(n_labels, np.int64)
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
@@ -203,14 +215,17 @@ class Samples(NamedTuple):
     ) -> tuple[Samples, tuple[int, ...]]:
         """Check what a `fit` was given; also return the shape of the batch of fits."""
         if isinstance(ranks, Comparisons):
-            weight = None if sample_weight is None else as_weights(sample_weight, (len(ranks),))
-            pooled = _pooled(ranks, weight)
+            weight = np.ascontiguousarray(ranks.pooled_weight(sample_weight))
+            pooled = Chains.of_pairs([0, len(weight)], ranks.winner, ranks.loser, weight)
             return cls(ranks, pooled, np.zeros((1, 1), np.uint32), np.ones((1, 1))), ()
         array = np.atleast_2d(as_ranks(ranks))
         batch, (n, m) = array.shape[:-2], array.shape[-2:]
         shared = sample_weight is not None and np.shape(sample_weight) == (n,)
         weight = as_weights(sample_weight, (n,) if shared else (*batch, n))
         rows = array.reshape(-1, m)
+        if not batch and m <= _MERGED_LABELS and n > 4 * math.factorial(m):
+            rows, weight = _merged(rows, weight)
+            n = len(rows)
         member = np.arange(len(rows), dtype=np.uint32).reshape(int(np.prod(batch)), n)
         weight = np.broadcast_to(weight, (*batch, n)).reshape(member.shape)
         return cls(rows, Chains.of(rows), member, weight), batch
@@ -224,17 +239,12 @@ class Samples(NamedTuple):
         return Members.of(self.member[fits], self.weight[fits])
 
 
-def _pooled(comparisons: Comparisons, sample_weight: Floats | None) -> Chains:
-    """Treat all comparisons as one instance's, and merge repeats if there are few pairs."""
-    m, winner, loser = comparisons.n_labels, comparisons.winner, comparisons.loser
-    weight = comparisons.weight
-    if sample_weight is not None:
-        weight = weight * sample_weight[comparisons.instance]
-    if m * m <= 2 * len(winner):
-        pair = np.multiply(winner, m, dtype=np.int64)
-        pair += loser
-        unweighted = weight.strides == (0,)
-        total = np.bincount(pair, None if unweighted else weight)
-        pair = np.flatnonzero(total)
-        (winner, loser), weight = np.divmod(pair, m), total[pair].astype(np.float64)
-    return Chains.of_pairs([0, len(winner)], winner, loser, np.ascontiguousarray(weight, float))
+def _merged(ranks: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Count each complete ranking once, with its total weight."""
+    if (place := whole_places(ranks)) is None:
+        return ranks, weight
+    m = ranks.shape[1]
+    digits = m ** np.arange(m)
+    total = np.bincount(place @ digits, weight)
+    codes = np.flatnonzero(total)
+    return (codes[:, None] // digits % m).astype(np.float64), total[codes].astype(np.float64)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lrabstain._backend import allocate
 from lrabstain._checks import as_count, as_numbers, as_weights, frozen, refuse
 from lrabstain._types import Floats, Indices, Ints
 
@@ -94,6 +95,22 @@ class Comparisons:
         """The comparisons in the order of their instances, and where each instance starts."""
         counts = np.bincount(self.instance, minlength=self.n_instances)
         return np.argsort(self.instance, kind="stable"), np.concatenate([[0], np.cumsum(counts)])
+
+    def pooled_weight(self, sample_weight: ArrayLike | None = None) -> Floats:
+        """Return each comparison's weight, times its instance's `sample_weight`."""
+        if sample_weight is None:
+            return self.weight
+        return self.weight * as_weights(sample_weight, (len(self),))[self.instance]
+
+    def wins(self, sample_weight: ArrayLike | None = None) -> Floats:
+        """Return the total weight with which label i beat label j, over all instances."""
+        m, weight = self.n_labels, self.pooled_weight(sample_weight)
+        pair = np.multiply(self.winner, m, dtype=np.int64)
+        pair += self.loser
+        wins = allocate((m * m,))
+        wins[:] = 0
+        np.add.at(wins, pair, weight)
+        return wins.reshape(m, m)
 
     def __getitem__(self, key: Any) -> Comparisons:
         """Select instances, which may repeat, and number them from 0."""

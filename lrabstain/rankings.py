@@ -60,7 +60,8 @@ def places(keys: Floats) -> tuple[Indices, Bools]:
         run_rows("places", rows, place, strict, row_work=m * m)
     else:
         # NumPy's unstable sort is several times quicker, and the same wherever there is no tie.
-        order, ordered = np.argsort(rows), np.sort(rows)
+        order = np.argsort(rows)
+        ordered = np.take(rows, order + np.arange(0, rows.size, m)[:, None])
         strict = np.asarray((ordered[:, 1:] > ordered[:, :-1]).all(axis=1))
         order[~strict] = np.argsort(rows[~strict], kind="stable")
         place = inverse(order)
@@ -72,7 +73,7 @@ def inverse(permutations: Array) -> Indices:
     m = permutations.shape[-1]
     rows = permutations.reshape(-1, m)
     inverted = np.empty(rows.shape, np.uint32)
-    inverted.ravel()[rows + np.arange(0, rows.size, m)[:, None]] = np.arange(m, dtype=np.uint32)
+    run_rows("invert", contiguous(rows, np.uint32), inverted, row_work=2 * m)
     return inverted.reshape(permutations.shape)
 
 
@@ -81,18 +82,23 @@ def ranks_by(keys: Floats) -> Ints:
     return np.add(places(keys)[0], 1, dtype=np.int64)
 
 
-def as_permutations(ranks: ArrayLike, name: str, n_labels: int | None = None) -> Indices:
-    """Return the 0-based places of rankings that must be complete and strict."""
-    given = _shaped(ranks, name, n_labels)
-    place = allocate(given.shape, np.uint32)
-    flat = place.reshape(-1, given.shape[-1])
+def whole_places(ranks: Array) -> Indices | None:
+    """Return 0-based places if every row holds just 1 to M or 0 to M - 1, which needs no sort."""
+    place = allocate(ranks.shape, np.uint32)
+    flat = place.reshape(-1, ranks.shape[-1])
 
     def read_off(rows: slice) -> bool:
         whole = np.empty(rows.stop - rows.start, np.bool_)
-        run("whole_places", contiguous(flat_rows(given, rows, 1)), flat[rows], whole)
+        run("whole_places", contiguous(flat_rows(ranks, rows, 1)), flat[rows], whole)
         return bool(whole.all())
 
-    if all(map_rows(read_off, len(flat), 16 * given.shape[-1])):
+    return place if all(map_rows(read_off, len(flat), 16 * ranks.shape[-1])) else None
+
+
+def as_permutations(ranks: ArrayLike, name: str, n_labels: int | None = None) -> Indices:
+    """Return the 0-based places of rankings that must be complete and strict."""
+    given = _shaped(ranks, name, n_labels)
+    if (place := whole_places(given)) is not None:
         return place
     array = as_ranks(given, name)
     place, strict = places(array)

@@ -11,7 +11,7 @@ from lrabstain._backend.signatures import parameters
 _C_TYPES = {"float64": "double", "bool": "uint8_t", "uint32": "uint32_t", "uint64": "uint64_t"}
 
 
-def load(kernel: str) -> Callable[[list[int], tuple[Any, ...]], None]:
+def load(kernel: str) -> Callable[[tuple[int, ...], tuple[Any, ...]], None]:
     """Return a function that runs `kernel` on checked sizes and arguments."""
     function = getattr(lib, f"lr_{kernel}")
     from_buffer = ffi.from_buffer
@@ -21,7 +21,7 @@ def load(kernel: str) -> Callable[[list[int], tuple[Any, ...]], None]:
         if parameter.axes
     ]
 
-    def call(sizes: list[int], arguments: tuple[Any, ...]) -> None:
+    def call(sizes: tuple[int, ...], arguments: tuple[Any, ...]) -> None:
         values = list(arguments)
         for position, c_type, written in pointers:
             values[position] = from_buffer(c_type, values[position], written)

@@ -25,7 +25,7 @@ class _Choice(NamedTuple):
 
 
 _choice: _Choice | None = None
-_loaded: dict[tuple[str, str], Callable[[list[int], tuple[Any, ...]], None]] = {}
+_loaded: dict[tuple[str, str], Callable[[tuple[int, ...], tuple[Any, ...]], None]] = {}
 # A child forked while another thread imports or compiles would wait for that thread for ever.
 _loading = threading.RLock()
 if hasattr(os, "register_at_fork"):

@@ -12,7 +12,7 @@ from lrabstain._backend.signatures import parameters
 from lrabstain.kernels._jit import OPTIONS
 
 
-def load(kernel: str) -> Callable[[list[int], tuple[Any, ...]], None]:
+def load(kernel: str) -> Callable[[tuple[int, ...], tuple[Any, ...]], None]:
     """Return a function that runs `kernel` on checked sizes and arguments."""
     # Inputs are declared read-only: such a signature takes writable arrays too.
     signature = tuple(

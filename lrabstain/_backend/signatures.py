@@ -8,7 +8,7 @@ which may be split over threads.
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ import numpy as np
 KERNELS = {
     "places": "keys f8[n,m] -> place u4[n,m], strict b1[n]",
     "whole_places": "ranks f8[n,m] -> place u4[n,m], whole b1[n]",
+    "invert": "place u4[n,m] -> order u4[n,m]",
     "vote_fractions": "ranks f8[n,k,m] -> P f8[n,m,m]",
     "find_cycle": "relation b1[n,m,m] -> cycle u4[n,m], length u4[n]",
     "transitive_closure": "relation b1[n,m,m] -> closed b1[n,m,m]",
@@ -74,6 +75,9 @@ KERNELS = {
     ),
 }
 
+# NumPy's flags NPY_ARRAY_C_CONTIGUOUS and NPY_ARRAY_ALIGNED.
+_C_ALIGNED = 0x101
+
 
 class Parameter(NamedTuple):
     """One argument of a kernel. A scalar has no axes."""
@@ -94,18 +98,29 @@ def parameters(kernel: str) -> tuple[Parameter, ...]:
     )
 
 
-def checked_sizes(kernel: str, arguments: tuple[Any, ...]) -> list[int]:
+def checked_sizes(kernel: str, arguments: tuple[Any, ...]) -> tuple[int, ...]:
     """Return the named sizes of a call, after checking what neither backend checks itself."""
+    layouts = [
+        (value.shape, value.dtype, value.flags.num & _C_ALIGNED)
+        if isinstance(value, np.ndarray)
+        else None
+        for value in arguments
+    ]
+    return _sizes(kernel, *layouts)
+
+
+@lru_cache(maxsize=1024)
+def _sizes(kernel: str, *layouts: Any) -> tuple[int, ...]:
     sizes: dict[str, int] = {}
-    for (name, dtype, axes, _), value in zip(parameters(kernel), arguments, strict=True):
+    for (name, dtype, axes, _), layout in zip(parameters(kernel), layouts, strict=True):
         if not axes:
             continue
-        flags = value.flags
-        if value.dtype != dtype or value.ndim != len(axes):
+        shape, found, flags = layout
+        if found != dtype or len(shape) != len(axes):
             raise TypeError(f"{kernel}: {name} must be a {len(axes)}-dimensional {dtype} array.")
-        if not (flags.c_contiguous and flags.aligned):
+        if flags != _C_ALIGNED:
             raise TypeError(f"{kernel}: {name} must be contiguous and aligned.")
-        for axis, size in zip(axes, value.shape, strict=False):
-            if sizes.setdefault(axis, size) != size or (axis < "a" and size != int(axis)):
+        for axis, size in zip(axes, shape, strict=True):
+            if size != (int(axis) if axis.isdecimal() else sizes.setdefault(axis, size)):
                 raise TypeError(f"{kernel}: {name} has the wrong size on axis {axis}.")
-    return [size for axis, size in sizes.items() if axis >= "a"]
+    return tuple(sizes.values())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy as np
 from lrabstain._backend import run
 from lrabstain._types import Floats, Ints
 
+# Beyond this, conjugate gradients are quicker than factoring the Hessian.
+DENSE_LABELS = 200
 _MOST_STEPS = 1000
 # The last step is still taken, and Newton's method then leaves about the square of its length.
 _SHORT_STEP = 1e-5
@@ -38,11 +41,47 @@ def ridge(diagonal: Floats, gradient: Floats) -> Floats:
 
 def dense_slope(gradient: Floats, links: Floats) -> Slope:
     """Solve for the steps, given the negated Hessians as `solve_laplacian` takes them."""
-    curvature = np.einsum("rij->r", links)
-    step, typical = np.empty_like(gradient), curvature[:, None] / gradient.shape[1]
-    # The kernel's sums do not cancel, so a far smaller ridge than usual will do.
-    run("solve_laplacian", links, ridge(1e-3 * typical, gradient), gradient, step)
+    n, m = gradient.shape
+    step, direct = np.empty_like(gradient), np.ones(n, np.bool_)
+    if m <= DENSE_LABELS:
+        curvature = np.einsum("rij->r", links)
+    else:
+        totals = np.einsum("rij->ri", links) + np.einsum("rij->rj", links)
+        curvature = totals.sum(axis=1) / 2
+        for r in range(n):
+            times = partial(_laplacian_times, links[r], totals[r])
+            step[r], direct[r] = conjugate_step(gradient[r], totals[r], times, m // 16)
+    if direct.any():
+        # The kernel's sums do not cancel, so a far smaller ridge than usual will do.
+        added = ridge(1e-3 * curvature[:, None] / m, gradient)
+        run("solve_laplacian", links, added, gradient, solved := np.empty_like(step))
+        step = np.where(direct[:, None], solved, step)
     return Slope(gradient, step, 2 * curvature)
+
+
+def _laplacian_times(links: Floats, totals: Floats, x: Floats) -> Floats:
+    return totals * x - np.einsum("ij,j->i", links, x) - np.einsum("ij,i->j", links, x)
+
+
+def conjugate_step(
+    gradient: Floats, diagonal: Floats, times: Callable[[Floats], Floats], most: int | None = None
+) -> tuple[Floats, bool]:
+    """Solve for one step from products with the negated Hessian; say if `most` were too few."""
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    m, added = len(gradient), ridge(diagonal, gradient)
+    scale = (diagonal + added) ** -0.5
+
+    def scaled_hessian(direction: Floats) -> Floats:
+        direction = direction * scale
+        return (times(direction) + added * direction) * scale
+
+    system, right = LinearOperator((m, m), scaled_hessian, dtype=np.float64), gradient * scale
+    # Far from the maximum a rough step does as well.
+    rough = float(np.clip(np.abs(right * scale).max() / 10, 1e-6, 1e-2))
+    noise = 1e-13 * float(np.sqrt(diagonal.sum()))
+    solution, unfinished = cg(system, right, rtol=rough, atol=noise, maxiter=most)
+    return solution * scale, bool(unfinished)
 
 
 def maximize(start: Floats, slope_at: Callable[[Ints, Floats], Slope]) -> Floats:

@@ -25,10 +25,10 @@ from lrabstain._types import Array, Bools, Floats, Ints
 from lrabstain.chains import Samples
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.base import Distribution
-from lrabstain.distributions.newton import Slope, dense_slope, maximize, settled
-from lrabstain.distributions.plackett_luce_fit import WIDEST_SPAN, fit_scores
+from lrabstain.distributions.newton import settled
+from lrabstain.distributions.plackett_luce_fit import WIDEST_SPAN, fit_scores, scores_from_wins
 from lrabstain.rankings import as_ranks, inverse, places, ranks_by
-from lrabstain.relations import RankIntervals
+from lrabstain.relations import RankIntervals, transitive_closure
 
 # The sum of two weights must not overflow, and a quarter of one must not lose a bit.
 _LARGEST_WEIGHT, _SMALLEST_TO_QUARTER = 2.0**1022, 2.0**-1020
@@ -135,10 +135,21 @@ class PlackettLuce(Distribution):
         >>> PlackettLuce.fit([[1, 2], [1, 2], [1, 2], [2, 1]], prior=0).weights.round(6)
         array([0.75, 0.25])
         """
+        prior = as_prior(prior)
+        if (
+            isinstance(ranks, Comparisons)
+            and 1 < (m := ranks.n_labels) <= 2 * len(ranks.winner) ** 0.5
+        ):
+            # So many comparisons are quicker to go through as a table.
+            wins = ranks.wins(sample_weight)
+            if prior > 0:
+                wins = np.pad(wins, (0, 1), constant_values=prior)
+            if prior > 0 or transitive_closure(wins > 0).all():
+                return cls.from_scores(
+                    settled(scores_from_wins(wins[None], _pairwise_at)[:, :m])[0]
+                )
         samples, shape = Samples.of(ranks, sample_weight)
-        return cls.from_scores(
-            fit_scores(samples, as_prior(prior)).reshape(*shape, samples.n_labels)
-        )
+        return cls.from_scores(fit_scores(samples, prior).reshape(*shape, samples.n_labels))
 
     @classmethod
     def from_pairwise(cls, P: ArrayLike, floor: float = 1e-9) -> PlackettLuce:
@@ -162,16 +173,7 @@ class PlackettLuce(Distribution):
         def solve(rows: slice) -> None:
             wins = np.maximum(probability_rows(P, rows), floor)
             wins[:, np.arange(m), np.arange(m)] = floor
-
-            def slope_at(fits: Ints, at: Floats) -> Slope:
-                ahead = cls.from_scores(at).pairwise()
-                # The wins that the model did not expect; as a difference they would cancel.
-                pull = wins[fits] * cls.from_scores(-at).pairwise()
-                gradient = np.einsum("rij->ri", pull) - np.einsum("rij->rj", pull)
-                return dense_slope(gradient, pull * ahead)
-
-            share = np.einsum("rij->ri", wins) / np.einsum("rij->rj", wins)
-            scores[rows] = settled(maximize(np.log(share), slope_at))
+            scores[rows] = settled(scores_from_wins(wins, _pairwise_at))
 
         map_rows(solve, len(scores), 32 * m * m)
         return cls.from_scores(scores.reshape(P.shape[:-1]))
@@ -288,6 +290,10 @@ class PlackettLuce(Distribution):
     def __repr__(self) -> str:
         values = np.array2string(self._given, separator=", ", threshold=30)
         return f"PlackettLuce{'.from_scores' * self._in_logs}({values})"
+
+
+def _pairwise_at(scores: Floats) -> Floats:
+    return PlackettLuce.from_scores(scores).pairwise()
 
 
 def _lowest(values: Floats) -> float:

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from lrabstain._backend import map_rows, require_memory, run
 from lrabstain._types import Floats, Ints
 from lrabstain.chains import Chains, Members, Samples
 from lrabstain.comparisons import Comparisons
-from lrabstain.distributions.newton import Slope, dense_slope, maximize, ridge, settled
+from lrabstain.distributions.newton import (
+    DENSE_LABELS,
+    Slope,
+    conjugate_step,
+    dense_slope,
+    maximize,
+    settled,
+)
 
 # exp(-700) is the last round power that keeps all its digits.
 WIDEST_SPAN = 700.0
-# Beyond this, conjugate gradients are quicker than building and factoring the Hessian.
-_DENSE_LABELS = 200
 
 
 def fit_scores(samples: Samples, prior: float) -> Floats:
@@ -39,7 +46,7 @@ def fit_scores(samples: Samples, prior: float) -> Floats:
 
     def solve(fits: slice) -> None:
         members = members_of(fits)
-        slope = _dense_slope if m <= _DENSE_LABELS else _iterative_slope
+        slope = _dense_slope if m <= DENSE_LABELS else _iterative_slope
         start = np.zeros((len(members.begin), size))
         best = maximize(start, lambda running, at: slope(chains, members.take(running), at))
         scores[fits] = settled(best[:, :m])
@@ -81,8 +88,6 @@ def _iterative_slope(chains: Chains, members: Members, scores: Floats) -> Slope:
 def _conjugate_slope(
     chains: Chains, members: Members, scores: Floats
 ) -> tuple[Floats, Floats, float]:
-    from scipy.sparse.linalg import LinearOperator, cg
-
     m = len(scores)
     inputs, unused = (*chains, scores[None], _exponentials(scores[None])), np.empty((1, 0, 0))
 
@@ -96,17 +101,22 @@ def _conjugate_slope(
 
     gradient, diagonal, _ = derivatives(np.zeros(m))
     diagonal = np.abs(diagonal)
-    added = ridge(diagonal, gradient)
-    scale = (diagonal + added) ** -0.5
-
-    def scaled_hessian(direction: Floats) -> Floats:
-        direction = direction * scale
-        return (derivatives(direction)[2] + added * direction) * scale
-
-    system = LinearOperator((m, m), scaled_hessian, dtype=np.float64)
-    noise = 1e-13 * float(np.sqrt(diagonal.sum()))
-    step = cg(system, gradient * scale, rtol=1e-6, atol=noise)[0] * scale
+    step, _ = conjugate_step(gradient, diagonal, lambda direction: derivatives(direction)[2])
     return gradient, step, float(diagonal.sum())
+
+
+def scores_from_wins(wins: Floats, pairwise: Callable[[Floats], Floats]) -> Floats:
+    """Return the Bradley-Terry scores for tables of wins, which must have a finite maximum."""
+
+    def slope_at(fits: Ints, at: Floats) -> Slope:
+        # The wins that the model did not expect; as a difference they would cancel.
+        pull = pairwise(-at)
+        pull *= wins if len(fits) == len(wins) else wins[fits]
+        gradient = np.einsum("rij->ri", pull) - np.einsum("rij->rj", pull)
+        pull *= pairwise(at)
+        return dense_slope(gradient, pull)
+
+    return maximize(np.log(np.einsum("rij->ri", wins) / np.einsum("rij->rj", wins)), slope_at)
 
 
 def _require_maximum(samples: Samples) -> None:

@@ -15,7 +15,7 @@ from lrabstain.kernels.metrics import count_agreements, count_by_threshold
 from lrabstain.kernels.neighbors import nearest_neighbors
 from lrabstain.kernels.plackett_luce import plackett_luce_pairwise, plackett_luce_partial_order
 from lrabstain.kernels.prom import prom_pairs
-from lrabstain.kernels.rankings import places, vote_fractions, whole_places
+from lrabstain.kernels.rankings import invert, places, vote_fractions, whole_places
 from lrabstain.kernels.relations import (
     find_cycle,
     min_feasible_threshold,
@@ -35,6 +35,7 @@ __all__ = [
     "footrule_sweep",
     "gap_pairwise",
     "improve_order",
+    "invert",
     "kendall_distance",
     "kendall_gaps",
     "min_feasible_threshold",

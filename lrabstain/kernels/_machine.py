@@ -43,14 +43,24 @@ def neighbor_double(_typing: Any, value: Any, steps: Any) -> Any:
     return types.float64(types.float64, types.int64), build
 
 
-@intrinsic
-def load_bytes(_typing: Any, array: Any, offset: Any) -> Any:
-    """Read eight bytes as a word, the first in the lowest bits."""
+def _load_flags(width: int) -> Any:
+    lanes = ir.VectorType(_BYTE, width)
 
-    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, values[0], values[1], _WORD), align=1)
+    @intrinsic
+    def load(_typing: Any, array: Any, offset: Any) -> Any:
+        """Read bytes into one bit each, set where the byte is not 0, the first lowest."""
 
-    return types.uint64(array, types.int64), build
+        def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            source = _address(context, builder, array, values[0], values[1], lanes)
+            flags = builder.icmp_unsigned("!=", builder.load(source, align=1), lanes(None))
+            return builder.zext(builder.bitcast(flags, ir.IntType(width)), _WORD)
+
+        return types.uint64(array, types.int64), build
+
+    return load
+
+
+load_16_flags, load_64_flags = _load_flags(16), _load_flags(64)
 
 
 @intrinsic
@@ -78,24 +88,24 @@ def store_shares(_typing: Any, out: Any, to: Any, own: Any, others: Any, start: 
     return types.void(out, types.int64, types.float64, others, types.int64), build
 
 
-def _store_sums_below(width: int) -> Any:
-    lanes, flags = ir.VectorType(_DOUBLE, width), ir.VectorType(_BYTE, width)
+@intrinsic
+def store_32_below(_typing: Any, out: Any, to: Any, tiles: Any, start: Any, cutoff: Any) -> Any:
+    """Set `out[to + 8 * w + k] = tiles[start + 4 * k + w] < cutoff`, for w below 4 and k below 8.
 
-    @intrinsic
-    def store(_typing: Any, out: Any, to: Any, own: Any, others: Any, start: Any, bar: Any) -> Any:
-        """Set `out[to + k] = own + others[start + k] < bar` for k below the width."""
+    In that order each comparison lands in its own byte of its own lane, and nothing is shuffled.
+    """
+    lanes, words = ir.VectorType(_DOUBLE, 4), ir.VectorType(_WORD, 4)
 
-        def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            source = _address(context, builder, others, values[3], values[4], lanes)
-            sums = builder.fadd(_splat(builder, values[2], lanes), builder.load(source, align=8))
-            below = builder.fcmp_ordered("<", sums, _splat(builder, values[5], lanes))
-            target = _address(context, builder, out, values[0], values[1], flags)
-            builder.store(builder.zext(below, flags), target, align=1)
+    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        source = _address(context, builder, tiles, values[2], values[3], lanes)
+        cutoffs, flags = _splat(builder, values[4], lanes), words(None)
+        for k in range(8):
+            below = builder.fcmp_ordered(
+                "<", builder.load(builder.gep(source, [_INT(k)]), align=8), cutoffs
+            )
+            flags = builder.or_(
+                flags, builder.and_(builder.sext(below, words), words([1 << 8 * k] * 4))
+            )
+        builder.store(flags, _address(context, builder, out, values[0], values[1], words), align=1)
 
-        return types.void(out, types.int64, types.float64, others, types.int64, bar), build
-
-    return store
-
-
-store_4_sums_below = _store_sums_below(4)
-store_16_sums_below = _store_sums_below(16)
+    return types.void(out, types.int64, tiles, types.int64, types.float64), build

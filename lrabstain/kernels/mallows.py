@@ -12,12 +12,14 @@ def kendall_gaps(decay: Floats, ahead: Floats) -> None:
     n, m = ahead.shape
     for r in range(n):
         power, bracket, brackets, chance = 1.0, 1.0, 0.0, 0.5
-        for d in range(m):
-            ahead[r, d] = chance
+        if m > 0:
+            ahead[r, 0] = chance
+        for d in range(m - 1):
             # Sums of positive terms: the textbook difference loses every digit for small theta.
             power = power * decay[r] if power > 1e-100 else 0.0
             brackets += bracket
             chance = max(chance, 1 - power * brackets / (bracket * (bracket + power)))
+            ahead[r, d + 1] = chance
             bracket += power
 
 
@@ -30,10 +32,13 @@ def gap_pairwise(ahead: Floats, place: Indices, P: Floats) -> None:
         for d in range(m):
             by_gap[np.uint64(m - d)] = 1 - ahead[r, d]
             by_gap[np.uint64(m + d)] = ahead[r, d]
-        for i in range(m):
-            shift = np.uint64(m) - place[r, i]
+        # Two lines at a time share the loop; with an odd M, the last is written twice.
+        for pair in range((m + 1) // 2):
+            i, k = np.uint64(2 * pair), np.uint64(min(2 * pair + 1, m - 1))
+            shift, next_shift = np.uint64(m) - place[r, i], np.uint64(m) - place[r, k]
             for j in range(m):
-                P[r, i, j] = by_gap[shift + place[r, j]]
+                other = place[r, j]
+                P[r, i, j], P[r, k, j] = by_gap[shift + other], by_gap[next_shift + other]
 
 
 @kernel

@@ -4,14 +4,9 @@ import numpy as np
 
 from lrabstain._types import Bools, Floats
 from lrabstain.kernels._jit import kernel
-from lrabstain.kernels._machine import (
-    neighbor_double,
-    store_4_sums_below,
-    store_16_sums_below,
-    store_shares,
-)
+from lrabstain.kernels._machine import neighbor_double, store_32_below, store_shares
 
-BLOCK = 512
+BLOCK = 1024
 
 
 @kernel
@@ -38,34 +33,41 @@ def plackett_luce_pairwise(weights: Floats, P: Floats) -> None:
 def plackett_luce_partial_order(weights: Floats, q: float, relation: Bools) -> None:
     """Set `relation` to exactly `P > q`, for q in [0.5, 1], without dividing once per pair."""
     n, m = weights.shape
-    block = max(1, BLOCK // max(m, 1))
-    bars = np.empty(block * m)
+    padded = (m + 31) // 32 * 32
+    block = max(1, BLOCK // max(padded, 1))
+    cutoffs, tiles = np.empty(block * m), np.empty(block * padded)
+    for k in range(block * padded):
+        tiles[k] = 0.0
     flat = weights.reshape(n * m)
     for first in range(0, n, block):
         rows = min(block, n - first)
-        owns = flat[first * m : (first + rows) * m]
-        # The least sum for which own / sum > q fails lies within one step of own / q.
         for k in range(rows * m):
-            own = owns[k]
+            # The least sum for which own / sum > q fails lies within one step of own / q.
+            own = flat[np.uint64(first * m + k)]
             guess = own / q
-            steps = (own / guess > q) + (own / neighbor_double(guess, -1) > q) - 1
-            bars[k] = neighbor_double(guess, steps)
+            bar = neighbor_double(
+                guess, (own / guess > q) + (own / neighbor_double(guess, -1) > q) - 1
+            )
+            # Sums round up to it from halfway, or just after. All these differences are exact.
+            before = neighbor_double(bar, -1)
+            halfway = (before - own) + (bar - before) / 2
+            cutoffs[k] = (
+                0.0 if bar <= own else neighbor_double(halfway, np.int64(own + halfway < bar))
+            )
         for r in range(rows):
-            start = (first + r) * m
+            for j in range(m):
+                slot = r * padded + (j & ~31) + (j & 7) * 4 + (j >> 3 & 3)
+                tiles[np.uint64(slot)] = flat[np.uint64((first + r) * m + j)]
+        for r in range(rows):
             for i in range(m):
-                own, bar = owns[np.uint64(r * m + i)], bars[np.uint64(r * m + i)]
-                to = (start + i) * m
-                j = 0
-                if m >= 16:
-                    while j < m - 16:
-                        store_16_sums_below(relation, to + j, own, weights, start + j, bar)
-                        j += 16
-                    store_16_sums_below(relation, to + m - 16, own, weights, start + m - 16, bar)
-                elif m >= 4:
-                    while j < m - 4:
-                        store_4_sums_below(relation, to + j, own, weights, start + j, bar)
-                        j += 4
-                    store_4_sums_below(relation, to + m - 4, own, weights, start + m - 4, bar)
-                else:
-                    for j in range(m):
-                        relation[first + r, i, j] = own + weights[first + r, j] < bar
+                cutoff, to = cutoffs[np.uint64(r * m + i)], ((first + r) * m + i) * m
+                # The padding spills into the next line, which is written afterwards.
+                done = 0
+                while done < m and to + done + 32 <= n * m * m:
+                    store_32_below(relation, to + done, tiles, r * padded + done, cutoff)
+                    done += 32
+                while done < m:
+                    relation[first + r, i, np.uint64(done)] = (
+                        weights[first + r, np.uint64(done)] < cutoff
+                    )
+                    done += 1

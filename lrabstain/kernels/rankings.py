@@ -53,6 +53,15 @@ def whole_places(ranks: Floats, place: Indices, whole: Bools) -> None:
 
 
 @kernel
+def invert(place: Indices, order: Indices) -> None:
+    """Turn 0-based rank vectors, which must be permutations, into orders, or back."""
+    n, m = place.shape
+    for r in range(n):
+        for j in range(m):
+            order[r, place[r, j]] = j
+
+
+@kernel
 def vote_fractions(ranks: Floats, P: Floats) -> None:
     """Set `P[r, i, j]` to the share of the rankings `ranks[r]` that put i before j.
 

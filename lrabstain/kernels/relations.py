@@ -4,12 +4,12 @@ import numpy as np
 
 from lrabstain._types import Bools, Floats, Indices, Words
 from lrabstain.kernels._jit import inlined, kernel
-from lrabstain.kernels._machine import load_bytes, lowest_bit, store_bytes
+from lrabstain.kernels._machine import load_16_flags, load_64_flags, lowest_bit, store_bytes
 
 ONE = np.uint64(1)
 EACH_BYTE = np.uint64(0x0101010101010101)
 LOW_SEVEN = np.uint64(0x7F7F7F7F7F7F7F7F)
-WARSHALL_LABELS = 32
+WARSHALL_LABELS, PEELING_LABELS = 32, 12
 
 
 @inlined
@@ -19,31 +19,40 @@ def _bit(label: int) -> np.uint64:
 
 @inlined
 def _pack_row(relation: Bools, r: int, v: int, bits: Words) -> None:
-    m = relation.shape[1]
-    for w in range(bits.shape[1]):
-        start, count = (r * m + v) * m + 64 * w, min(64, m - 64 * w)
-        word = np.uint64(0)
-        for b in range(0, count - 7, 8):
-            # NumPy takes any byte but 0 for true.
-            raw = load_bytes(relation, start + b)
-            flags = (raw | (raw & LOW_SEVEN) + LOW_SEVEN) >> np.uint64(7) & EACH_BYTE
-            word |= (flags * np.uint64(0x0102040810204080) >> np.uint64(56)) << np.uint64(b)
-        for b in range(count & ~7, count):
-            word |= np.uint64(relation[r, v, np.uint64(64 * w + b)]) << np.uint64(b)
-        bits[v, w] = word
+    n, m, _ = relation.shape
+    start, whole = (r * m + v) * m, m >> 6
+    w = 0
+    while w < whole:
+        bits[v, np.uint64(w)] = load_64_flags(relation, start + 64 * w)
+        w += 1
+    if m & 63:
+        # Reading on into the next line is harmless, since those bits are masked off.
+        word, b = np.uint64(0), 64 * whole
+        while b < m and start + b + 16 <= n * m * m:
+            word |= load_16_flags(relation, start + b) << np.uint64(b & 63)
+            b += 16
+        while b < m:
+            word |= np.uint64(relation[r, v, np.uint64(b)]) << np.uint64(b & 63)
+            b += 1
+        bits[v, np.uint64(whole)] = word & _bit(m) - ONE
 
 
 @inlined
 def _unpack(bits: Words, relation: Bools, r: int) -> None:
     m = relation.shape[1]
     for v in range(m):
-        for b in range(0, m - 7, 8):
+        # The last eight may spill into the next line, which is written afterwards.
+        b, stop = 0, min(m, (m - v) * m - 7)
+        while b < stop:
             byte = bits[v, np.uint64(b >> 6)] >> np.uint64(b & 63) & np.uint64(255)
             spread = byte * EACH_BYTE & np.uint64(0x8040201008040201)
-            flags = spread + LOW_SEVEN >> np.uint64(7) & EACH_BYTE
-            store_bytes(relation, (r * m + v) * m + b, flags)
-        for b in range(m & ~7, m):
+            store_bytes(
+                relation, (r * m + v) * m + b, spread + LOW_SEVEN >> np.uint64(7) & EACH_BYTE
+            )
+            b += 8
+        while b < m:
             relation[r, v, np.uint64(b)] = bits[v, np.uint64(b >> 6)] & _bit(b) != 0
+            b += 1
 
 
 @inlined
@@ -198,6 +207,33 @@ def transitive_reduction(relation: Bools, reduced: Bools, acyclic: Bools) -> Non
         _unpack(covers, reduced, r)
 
 
+@inlined
+def _peel(P: Floats, r: int, level: float, left: Words) -> float:
+    """Take away, in turn, the label whose strongest edge to the others is weakest.
+
+    That is cubic, but it has no branches to mispredict, which wins for few labels.
+    """
+    m = len(left)
+    for v in range(m):
+        left[v] = v
+    for size in range(m, 1, -1):
+        weakest, chosen, last = 2.0, np.uint64(0), np.uint64(size - 1)
+        for a in range(size):
+            v, strongest = left[a], 0.0
+            # With the last label in its own slot, v does not meet itself.
+            left[a] = left[last]
+            b = np.uint64(0)
+            while b < last:
+                strongest = max(strongest, P[r, v, left[b]])
+                b += ONE
+            left[a] = v
+            chosen = np.uint64(a) if strongest < weakest else chosen
+            weakest = min(weakest, strongest)
+        level = max(level, weakest)
+        left[chosen] = left[last]
+    return level
+
+
 @kernel
 def min_feasible_threshold(P: Floats, q: float, feasible: Floats) -> None:
     """Find the least threshold from q up at which `P[r]`, off its diagonal, has no cycle.
@@ -209,6 +245,9 @@ def min_feasible_threshold(P: Floats, q: float, feasible: Floats) -> None:
     depth_of = np.empty(m, np.int64)
     strength, floor = np.empty(m), np.empty(m)
     for r in range(n):
+        if m <= PEELING_LABELS:
+            feasible[r] = _peel(P, r, q, path)
+            continue
         level = q
         for v in range(m):
             resume[v], depth_of[v], floor[v] = 0, -1, 0.0
