@@ -95,18 +95,54 @@ INLINED void store_shares(double *restrict out, double own, const double *restri
     for (int k = 0; k < 4; k++) out[k] = own / (own + others[k]);
 }
 
-INLINED void store_32_below(uint8_t *restrict out, const double *restrict tiles, double cutoff) {
-    uint64_t flags[4];
-    /* Kept as a loop, so that GCC makes it one vector. */
+/* Sets out[w * stride + k] = values[k * by_byte + w * by_word] < cutoffs[w * cutoff_by_word],
+ * for k below 8, by rising w below 4. */
+INLINED void eight_below(uint8_t *out, int64_t stride, const double *values, int by_byte,
+                         int by_word, const double *cutoffs, int cutoff_by_word) {
+#ifdef __GNUC__
+    typedef double four __attribute__((vector_size(32)));
+    typedef uint64_t four_words __attribute__((vector_size(32), aligned(1), may_alias));
+    int c = cutoff_by_word, w = by_word;
+    four limit = {cutoffs[0], cutoffs[c], cutoffs[2 * c], cutoffs[3 * c]};
+    four_words words = {0, 0, 0, 0};
+    for (int k = 0; k < 8; k++, values += by_byte) {
+        four value = {values[0], values[w], values[2 * w], values[3 * w]};
+        words |= (four_words)(value < limit) & little_endian(UINT64_C(1) << 8 * k);
+    }
+    if (__builtin_constant_p(stride) && stride == 8) {
+        *(four_words *)out = words;
+        return;
+    }
+    for (w = 0; w < 4; w++) {
+        uint64_t word = words[w];
+        memcpy(out + w * stride, &word, sizeof word);
+    }
+#else
+    for (int w = 0; w < 4; w++)
+        for (int k = 0; k < 8; k++)
+            out[w * stride + k] = values[k * by_byte + w * by_word] < cutoffs[w * cutoff_by_word];
+#endif
+}
+
+INLINED void store_32_below(uint8_t *out, const double *tiles, double cutoff) {
+    eight_below(out, 8, tiles, 4, 1, &cutoff, 0);
+}
+
+INLINED void store_4_by_8_below(uint8_t *out, int64_t stride, const double *row,
+                                const double *cutoffs) {
+    eight_below(out, stride, row, 1, 0, cutoffs, 1);
+}
+
+INLINED void widen_16(double *restrict to, const double *restrict into,
+                      const double *restrict onward) {
+    /* GCC vectorises a loop of minima, but not the same loop unrolled. */
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC unroll 1
 #endif
-    for (int w = 0; w < 4; w++) {
-        uint64_t word = 0;
-        for (int k = 0; k < 8; k++) word |= tiles[4 * k + w] < cutoff ? UINT64_C(1) << 8 * k : 0;
-        flags[w] = little_endian(word);
+    for (int k = 0; k < 16; k++) {
+        double through = MIN(into[k], onward[k]);
+        to[k] = MAX(to[k], through);
     }
-    memcpy(out, flags, sizeof flags);
 }
 
 #endif

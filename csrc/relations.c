@@ -4,7 +4,6 @@
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 #define LOW_SEVEN UINT64_C(0x7F7F7F7F7F7F7F7F)
 #define WARSHALL_LABELS 32
-#define PEELING_LABELS 12
 #define WORDS(m) (((m) + 63) / 64)
 
 INLINED uint64_t bit(int64_t label) { return UINT64_C(1) << (label & 63); }
@@ -186,78 +185,4 @@ int lr_transitive_reduction(int64_t n, int64_t m, const uint8_t *relation, uint8
     if ((n | m) < 0) return LR_BAD_SIZE;
     RETURN_WITH_SCRATCH(uint64_t, CLOSING_WORDS(m),
                         transitive_reduction(n, m, relation, reduced, acyclic, scratch));
-}
-
-INLINED double peel(int64_t m, const double *P, double level) {
-    int64_t left[PEELING_LABELS];
-    for (int64_t v = 0; v < m; v++) left[v] = v;
-    for (int64_t size = m; size > 1; size--) {
-        double weakest = 2;
-        int64_t chosen = 0, last = size - 1;
-        for (int64_t a = 0; a < size; a++) {
-            int64_t v = left[a];
-            double strongest = 0;
-            left[a] = left[last];
-            for (int64_t b = 0; b < last; b++) strongest = MAX(strongest, P[v * m + left[b]]);
-            left[a] = v;
-            chosen ^= (chosen ^ a) & -(int64_t)(strongest < weakest);
-            weakest = MIN(weakest, strongest);
-        }
-        level = MAX(level, weakest);
-        left[chosen] = left[last];
-    }
-    return level;
-}
-
-typedef struct {
-    int64_t path, resume, depth_of;
-    double strength, floor;
-} search_entry;
-
-HOT void min_feasible_threshold(int64_t n, int64_t m, const double *restrict P, double q,
-                                double *restrict feasible, search_entry *restrict at) {
-    for (int64_t r = 0; r < n; r++, P += m * m) {
-        if (m <= PEELING_LABELS) {
-            feasible[r] = peel(m, P, q);
-            continue;
-        }
-        double level = q;
-        for (int64_t v = 0; v < m; v++) at[v].resume = 0, at[v].depth_of = -1, at[v].floor = 0;
-        for (int64_t root = 0; root < m; root++) {
-            if (at[root].floor > 0) continue;
-            int64_t top = 0;
-            at[0].path = root;
-            at[root].depth_of = 0;
-            while (top >= 0) {
-                int64_t v = at[top].path, u = at[v].resume;
-                while (u < m && !(P[v * m + u] > MAX(level, at[u].floor))) u++;
-                at[v].resume = u;
-                if (u == m) {
-                    at[v].floor = 2;
-                    top--;
-                } else if (u == v) {
-                    at[v].resume = u + 1;
-                } else if (at[u].depth_of < 0) {
-                    at[top].strength = P[v * m + u];
-                    at[++top].path = u;
-                    at[u].depth_of = top;
-                } else {
-                    double weakest = P[v * m + u];
-                    int64_t cut = top;
-                    for (int64_t k = at[u].depth_of; k < top; k++) {
-                        cut = at[k].strength < weakest ? k : cut;
-                        weakest = MIN(weakest, at[k].strength);
-                    }
-                    level = MAX(level, weakest);
-                    while (top > cut) at[at[top--].path].depth_of = -1;
-                }
-            }
-        }
-        feasible[r] = level;
-    }
-}
-
-int lr_min_feasible_threshold(int64_t n, int64_t m, const double *P, double q, double *feasible) {
-    if ((n | m) < 0) return LR_BAD_SIZE;
-    RETURN_WITH_SCRATCH(search_entry, m, min_feasible_threshold(n, m, P, q, feasible, scratch));
 }

@@ -180,12 +180,12 @@ class Members(NamedTuple):
             return task(self._replace(begin=first, end=self.begin + np.uint64(rows.stop)))
 
         # Parts are large enough that their results together take less memory than the data.
-        parts = map_rows(part, count, work / count * min(1 / 4, CHUNK_WORK / (4096 * size)))
+        parts = map_rows(part, count, work / count * min(1 / 2, CHUNK_WORK / (4096 * size)))
         return sum(parts[1:], parts[0])
 
     def work(self, chains: Chains) -> float:
         """Estimate the pairs of labels that one fit visits."""
-        members = len(self.member) and float(np.mean(self.end - self.begin))
+        members = len(self.begin) and int((self.end - self.begin).sum()) / len(self.begin)
         entries = len(chains.label) / max(chains.n_instances, 1)
         return members * entries * (4 + len(chains.label) / max(len(chains.chain_weight), 1) / 2)
 

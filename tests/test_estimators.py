@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import brentq
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
@@ -58,6 +59,15 @@ def test_a_prediction_is_the_fit_to_the_dudani_weighted_neighbors(distance, data
     else:
         model = lr.NeighborsRanker(model="mallows", distance=distance)
         expected = lr.Mallows.fit(*local, distance=distance)
+    if distance == "kendall":
+        center = (local[1] @ local[0]).argsort().argsort()
+        mean = (local[1] @ reference.kendall(local[0][:, center.argsort()]) + 0.1 * 5) / (
+            local[1].sum() + 0.1
+        )
+        counts = reference.all_distances("kendall", 5)
+        expected = lr.Mallows(
+            center, brentq(lambda t: reference.mallows_pmf(counts, t) @ counts - mean, 0, 20)
+        )
     model.fit(X, ranks, weight)
     assert_allclose(model.predict_pairwise(query)[0], expected.pairwise(), atol=1e-9)
     assert_array_equal(model.predict(query)[0], expected.mode())

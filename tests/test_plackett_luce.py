@@ -203,3 +203,16 @@ def test_sparse_comparisons_with_uneven_counts_reach_the_posterior_mode(m, rng):
     force = np.bincount(winner, upsets, m) - np.bincount(loser, upsets, m)
     phantom = np.median(scores[np.setdiff1d(range(m), [winner, loser])])
     assert_allclose(force, 0.1 * np.tanh((scores - phantom) / 2), atol=1e-4)
+
+
+@pytest.mark.parametrize(("m", "n"), [(3, 900), (8, 900), (230, 30)])
+def test_large_fits_have_as_many_wins_as_they_expect(m, n, rng):
+    ranks = (rng.normal(size=m) + rng.gumbel(size=(n, m))).argsort().argsort()
+    weights = lr.PlackettLuce.fit(ranks, prior=0).weights
+    present = ranks[:, None, :] >= np.arange(m)[:, None]
+    assert_allclose(
+        (present * weights / (present @ weights)[..., None]).sum(axis=(0, 1)), n, rtol=1e-8
+    )
+    before = ranks[:, :, None] < ranks[:, None, :]
+    P = lr.PlackettLuce.fit(lr.Comparisons(*np.nonzero(before), m), prior=0).pairwise()
+    assert_allclose(n * (P.sum(axis=1) - 0.5), before.sum(axis=(0, 2)), rtol=1e-8)

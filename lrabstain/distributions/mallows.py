@@ -125,9 +125,10 @@ class Mallows(Distribution):
         distance: DistanceLike,
         tol: float,
         seed: int,
+        few: bool = False,
     ) -> Mallows:
         family = family_for(distance, samples.n_labels, tol, seed)
-        place, theta = fit_parameters(samples, prior, family)
+        place, theta = fit_parameters(samples, prior, family, few)
         fitted = cls(
             place.reshape(*shape, family.n_labels), theta.reshape(shape), distance, tol, seed
         )

@@ -24,8 +24,8 @@ _PRIOR_SWAPS = 4
 class _Data:
     """A batch of samples, with what each instance's ranking says about the centre's fit."""
 
-    def __init__(self, samples: Samples) -> None:
-        self.samples, self.m = samples, samples.n_labels
+    def __init__(self, samples: Samples, few: bool) -> None:
+        self.samples, self.m, self.few = samples, samples.n_labels, few
         purpose = f"A Mallows fit to {self.m:,} labels"
         require_memory(56 * self.m**2, purpose, "Plackett-Luce needs memory only for the data.")
         chains = samples.chains
@@ -62,9 +62,13 @@ class _Data:
         return self.samples.members(slice(1)).work(self.samples.chains) / 8 + 2 * self.m**2
 
 
-def fit_centers(samples: Samples, distance: Distance) -> Indices:
-    """Return each fit's centre, as 0-based places."""
-    data = _Data(samples)
+def fit_centers(samples: Samples, distance: Distance, few: bool) -> Indices:
+    """Return each fit's centre, as 0-based places.
+
+    With `few` complete rankings, Kendall's centre is left at the mean rank: a local search would
+    fit their noise.
+    """
+    data = _Data(samples, few)
     center = np.empty((len(samples.member), data.m), np.uint32)
 
     def solve(fits: slice) -> None:
@@ -74,9 +78,11 @@ def fit_centers(samples: Samples, distance: Distance) -> Indices:
     return center
 
 
-def fit_parameters(samples: Samples, prior: float, family: Family) -> tuple[Indices, Floats]:
-    """Return each fit's centre, as 0-based places, and its theta."""
-    data = _Data(samples)
+def fit_parameters(
+    samples: Samples, prior: float, family: Family, few: bool
+) -> tuple[Indices, Floats]:
+    """Return each fit's centre, as `fit_centers` does, and its theta."""
+    data = _Data(samples, few)
     center = np.empty((len(samples.member), data.m), np.uint32)
     theta = np.zeros(len(center))
 
@@ -112,13 +118,15 @@ def borda_lag(wins: Floats) -> Floats:
 
 def _best_orders(data: _Data, fits: slice, wins: Floats, distance: Distance) -> Indices:
     borda = inverse(places(borda_lag(wins))[0])
+    complete = data.is_complete(fits)
+    by_mean = distance.center == "mean" or (distance.center == "kemeny" and data.few)
+    if by_mean and complete.all():
+        return borda
     order = borda.copy()
     run("improve_order", wins, order)
-    if distance.center == "kemeny" or not (complete := data.is_complete(fits)).any():
-        return order
-    if distance.center == "mean":
+    if by_mean:
         order[complete] = borda[complete]
-    elif data.samples.member.shape[1]:
+    elif distance.center is None and complete.any() and data.samples.member.shape[1]:
         place, weight = data.rankings(fits.start + np.flatnonzero(complete))
         if distance.costs is not None:
             order[complete] = _assigned(place, weight, distance.costs(data.m))

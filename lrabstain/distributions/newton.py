@@ -42,20 +42,23 @@ def ridge(diagonal: Floats, gradient: Floats) -> Floats:
 def dense_slope(gradient: Floats, links: Floats) -> Slope:
     """Solve for the steps, given the negated Hessians as `solve_laplacian` takes them."""
     n, m = gradient.shape
-    step, direct = np.empty_like(gradient), np.ones(n, np.bool_)
     if m <= DENSE_LABELS:
-        curvature = np.einsum("rij->r", links)
-    else:
-        totals = np.einsum("rij->ri", links) + np.einsum("rij->rj", links)
-        curvature = totals.sum(axis=1) / 2
-        for r in range(n):
-            times = partial(_laplacian_times, links[r], totals[r])
-            step[r], direct[r] = conjugate_step(gradient[r], totals[r], times, m // 16)
-    if direct.any():
-        # The kernel's sums do not cancel, so a far smaller ridge than usual will do.
-        added = ridge(1e-3 * curvature[:, None] / m, gradient)
-        run("solve_laplacian", links, added, gradient, solved := np.empty_like(step))
-        step = np.where(direct[:, None], solved, step)
+        return _direct_slope(gradient, links)
+    totals = np.einsum("rij->ri", links) + np.einsum("rij->rj", links)
+    step = np.empty_like(gradient)
+    for r in range(n):
+        times = partial(_laplacian_times, links[r], totals[r])
+        step[r], unfinished = conjugate_step(gradient[r], totals[r], times, m // 16)
+        if unfinished:
+            step[r] = _direct_slope(gradient[r : r + 1], links[r : r + 1]).step
+    return Slope(gradient, step, totals.sum(axis=1))
+
+
+def _direct_slope(gradient: Floats, links: Floats) -> Slope:
+    step, curvature = np.empty_like(gradient), np.einsum("rij->r", links)
+    # The kernel's sums do not cancel, so a far smaller ridge than usual will do.
+    added = ridge(curvature[:, None] * (1e-3 / gradient.shape[1]), gradient)
+    run("solve_laplacian", links, added, gradient, step)
     return Slope(gradient, step, 2 * curvature)
 
 
@@ -91,7 +94,9 @@ def maximize(start: Floats, slope_at: Callable[[Ints, Floats], Slope]) -> Floats
     gradient, step, curvature = slope_at(fits, scores)
     gain, length = _dot(gradient, step), np.ones(len(start))
     for _ in range(_MOST_STEPS):
-        spread = np.ptp(step.T.copy(), axis=0)
+        # NumPy reduces along the first axis several times faster.
+        by_label = step.T.copy()
+        spread = np.maximum.reduce(by_label) - np.minimum.reduce(by_label)
         done = (spread <= _SHORT_STEP) | (gain <= _NOISE * curvature)
         if done.any():
             best[fits[done]] = scores[done] + step[done]
@@ -106,6 +111,10 @@ def maximize(start: Floats, slope_at: Callable[[Ints, Floats], Slope]) -> Floats
         # this length is sure to climb. A longer one must stop short of the top, or come nearer.
         safe = np.log1p(spread) / spread
         good = (length <= safe) | (_dot(slope.gradient, step) >= 0) | (trial_gain < gain / 2)
+        if good.all():
+            scores, step, gain, curvature = trial, slope.step, trial_gain, slope.curvature
+            length = np.ones(len(fits))
+            continue
         scores, step = np.where(good[:, None], (trial, slope.step), (scores, step))
         gain, curvature = np.where(good, (trial_gain, slope.curvature), (gain, curvature))
         length = np.where(good, 1.0, np.where(length < 4 * safe, safe, np.sqrt(length * safe)))

@@ -26,9 +26,15 @@ from lrabstain.chains import Samples
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.base import Distribution
 from lrabstain.distributions.newton import settled
-from lrabstain.distributions.plackett_luce_fit import WIDEST_SPAN, fit_scores, scores_from_wins
+from lrabstain.distributions.plackett_luce_fit import (
+    WIDEST_SPAN,
+    fit_comparisons,
+    fit_scores,
+    logistic,
+    scores_from_wins,
+)
 from lrabstain.rankings import as_ranks, inverse, places, ranks_by
-from lrabstain.relations import RankIntervals, transitive_closure
+from lrabstain.relations import RankIntervals
 
 # The sum of two weights must not overflow, and a quarter of one must not lose a bit.
 _LARGEST_WEIGHT, _SMALLEST_TO_QUARTER = 2.0**1022, 2.0**-1020
@@ -136,18 +142,8 @@ class PlackettLuce(Distribution):
         array([0.75, 0.25])
         """
         prior = as_prior(prior)
-        if (
-            isinstance(ranks, Comparisons)
-            and 1 < (m := ranks.n_labels) <= 2 * len(ranks.winner) ** 0.5
-        ):
-            # So many comparisons are quicker to go through as a table.
-            wins = ranks.wins(sample_weight)
-            if prior > 0:
-                wins = np.pad(wins, (0, 1), constant_values=prior)
-            if prior > 0 or transitive_closure(wins > 0).all():
-                return cls.from_scores(
-                    settled(scores_from_wins(wins[None], _pairwise_at)[:, :m])[0]
-                )
+        if isinstance(ranks, Comparisons):
+            return cls.from_scores(fit_comparisons(ranks, sample_weight, prior))
         samples, shape = Samples.of(ranks, sample_weight)
         return cls.from_scores(fit_scores(samples, prior).reshape(*shape, samples.n_labels))
 
@@ -173,7 +169,7 @@ class PlackettLuce(Distribution):
         def solve(rows: slice) -> None:
             wins = np.maximum(probability_rows(P, rows), floor)
             wins[:, np.arange(m), np.arange(m)] = floor
-            scores[rows] = settled(scores_from_wins(wins, _pairwise_at))
+            scores[rows] = settled(scores_from_wins(wins))
 
         map_rows(solve, len(scores), 32 * m * m)
         return cls.from_scores(scores.reshape(P.shape[:-1]))
@@ -202,7 +198,7 @@ class PlackettLuce(Distribution):
             wide, scores = np.flatnonzero(self._wide), self.scores.reshape(-1, m)
             for chunk in row_chunks(len(wide) * m, 8 * m):
                 row, label = np.divmod(np.arange(chunk.start, chunk.stop), m)
-                P = _logistic(scores[wide[row], label, None], scores[wide[row]])
+                P = logistic(scores[wide[row], label, None], scores[wide[row]])
                 out[wide[row], label] = P if q is None else P > q
 
     def compact_order(self, q: float) -> CompactOrder:
@@ -222,7 +218,7 @@ class PlackettLuce(Distribution):
         cutoff = _cutoffs(np.take_along_axis(self._rows, order, 1), _ratio, q)
         if self._wide is not None:
             scores = np.take_along_axis(self.scores.reshape(-1, m), order, 1)
-            cutoff[self._wide] = _cutoffs(scores[self._wide], _logistic, q)
+            cutoff[self._wide] = _cutoffs(scores[self._wide], logistic, q)
         parts = place.astype(np.int64) + 1, np.take_along_axis(cutoff, place, 1)
         return CompactOrder(*(part.reshape(self._given.shape) for part in parts))
 
@@ -292,10 +288,6 @@ class PlackettLuce(Distribution):
         return f"PlackettLuce{'.from_scores' * self._in_logs}({values})"
 
 
-def _pairwise_at(scores: Floats) -> Floats:
-    return PlackettLuce.from_scores(scores).pairwise()
-
-
 def _lowest(values: Floats) -> float:
     return np.minimum.reduce(values, axis=None)
 
@@ -313,11 +305,6 @@ def _within_range(scores: Floats) -> Floats:
 
 def _ratio(own: Floats, other: Floats) -> Floats:
     return own / (own + other)
-
-
-def _logistic(own: Floats, other: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(other - own))
 
 
 def _cutoffs(falling: Floats, chance: Any, q: float) -> Ints:

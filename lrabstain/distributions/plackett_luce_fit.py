@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lrabstain._backend import map_rows, require_memory, run
+from lrabstain._backend import allocate, map_rows, require_memory, run
 from lrabstain._types import Floats, Ints
-from lrabstain.chains import Chains, Members, Samples
+from lrabstain.chains import Chains, Members, Samples, count_wins
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.newton import (
     DENSE_LABELS,
@@ -18,9 +17,23 @@ from lrabstain.distributions.newton import (
     maximize,
     settled,
 )
+from lrabstain.relations import transitive_closure
 
 # exp(-700) is the last round power that keeps all its digits.
 WIDEST_SPAN = 700.0
+_MANY_ENTRIES = 500
+
+
+def fit_comparisons(games: Comparisons, sample_weight: ArrayLike | None, prior: float) -> Floats:
+    """Return the posterior mode for pooled comparisons, from a table if there are many."""
+    m = games.n_labels
+    if 1 < m * m <= 4 * len(games.winner):
+        wins = games.wins(sample_weight)
+        if prior > 0:
+            wins = np.pad(wins, (0, 1), constant_values=prior)
+        if prior > 0 or transitive_closure(wins > 0).all():
+            return settled(scores_from_wins(wins[None])[:, :m])[0]
+    return fit_scores(Samples.of(games, sample_weight)[0], prior)[0]
 
 
 def fit_scores(samples: Samples, prior: float) -> Floats:
@@ -48,6 +61,11 @@ def fit_scores(samples: Samples, prior: float) -> Floats:
         members = members_of(fits)
         slope = _dense_slope if m <= DENSE_LABELS else _iterative_slope
         start = np.zeros((len(members.begin), size))
+        if len(scores) == 1 and m <= DENSE_LABELS and len(chains.label) > _MANY_ENTRIES * m:
+            # The pairs alone come close, and their table costs less than one pass of the real fit.
+            wins = count_wins(chains, members, size)
+            if transitive_closure(wins > 0).all():
+                start = scores_from_wins(wins)
         best = maximize(start, lambda running, at: slope(chains, members.take(running), at))
         scores[fits] = settled(best[:, :m])
 
@@ -80,8 +98,8 @@ def _dense_slope(chains: Chains, members: Members, scores: Floats) -> Slope:
 
 
 def _iterative_slope(chains: Chains, members: Members, scores: Floats) -> Slope:
-    slopes = [_conjugate_slope(chains, members.take(slice(r, r + 1)), row)
-              for r, row in enumerate(scores)]  # fmt: skip
+    fits = (members.take(slice(r, r + 1)) for r in range(len(scores)))
+    slopes = [_conjugate_slope(chains, fit, row) for fit, row in zip(fits, scores, strict=True)]
     return Slope(*map(np.array, zip(*slopes, strict=True)))
 
 
@@ -105,15 +123,30 @@ def _conjugate_slope(
     return gradient, step, float(diagonal.sum())
 
 
-def scores_from_wins(wins: Floats, pairwise: Callable[[Floats], Floats]) -> Floats:
+def logistic(own: Floats, other: Floats) -> Floats:
+    """Return the chance that a label precedes another, from scores however far apart."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(other - own))
+
+
+def _pairwise(scores: Floats) -> Floats:
+    weights = _exponentials(scores)
+    P = allocate((*scores.shape, scores.shape[1]))
+    run("plackett_luce_pairwise", weights, P)
+    if not (narrow := weights[:, 0] > 0).all():
+        P[~narrow] = logistic(scores[~narrow, :, None], scores[~narrow, None, :])
+    return P
+
+
+def scores_from_wins(wins: Floats) -> Floats:
     """Return the Bradley-Terry scores for tables of wins, which must have a finite maximum."""
 
     def slope_at(fits: Ints, at: Floats) -> Slope:
         # The wins that the model did not expect; as a difference they would cancel.
-        pull = pairwise(-at)
+        pull = _pairwise(-at)
         pull *= wins if len(fits) == len(wins) else wins[fits]
         gradient = np.einsum("rij->ri", pull) - np.einsum("rij->rj", pull)
-        pull *= pairwise(at)
+        pull *= _pairwise(at)
         return dense_slope(gradient, pull)
 
     return maximize(np.log(np.einsum("rij->ri", wins) / np.einsum("rij->rj", wins)), slope_at)

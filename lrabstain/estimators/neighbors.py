@@ -37,7 +37,8 @@ class NeighborsRanker(DistributionRanker):
         `"plackett_luce"` or `"mallows"`. A Mallows centre orders all labels, so there P is set to
         1/2 for the pairs whose order no chain of the neighbours' wins supports.
     distance
-        The distance between rankings for the Mallows model; see `distance`.
+        The distance between rankings for the Mallows model; see `distance`. Under Kendall's, the
+        centre of complete rankings is their mean rank.
     weights
         `"dudani"`, falling linearly from the nearest neighbour to 0 at the farthest, or
         `"uniform"`. They have mean 1, and multiply the sample weights.
@@ -113,7 +114,7 @@ class NeighborsRanker(DistributionRanker):
     def _fitted(self, samples: Samples) -> Distribution:
         if self.model == "mallows":
             return Mallows._fit(
-                samples, (len(samples.member),), self.prior, self.distance, self.tol, 0
+                samples, (len(samples.member),), self.prior, self.distance, self.tol, 0, few=True
             )
         return PlackettLuce.from_scores(fit_scores(samples, self.prior))
 
@@ -131,7 +132,9 @@ class NeighborsRanker(DistributionRanker):
     def _ranks(self, X: Floats) -> Ints:
         if self.model != "mallows":
             return super()._ranks(X)
-        centers = fit_centers(self._samples(X), as_distance(self.distance, self.n_labels_))
+        centers = fit_centers(
+            self._samples(X), as_distance(self.distance, self.n_labels_), few=True
+        )
         return np.add(centers, 1, dtype=np.int64)
 
     def _cut(self, P: Floats, q: float) -> Bools:

@@ -5,6 +5,7 @@ C-contiguous, with one leading axis of rows. Each has a C twin, `lr_<name>` in `
 """
 
 from lrabstain.kernels.distances import cayley_distance, kendall_distance, ulam_distance
+from lrabstain.kernels.feasibility import min_feasible_threshold
 from lrabstain.kernels.fitting import count_wins, improve_order, plackett_luce_derivatives
 from lrabstain.kernels.footrule import footrule_steps, footrule_sweep
 from lrabstain.kernels.laplacian import solve_laplacian
@@ -18,7 +19,6 @@ from lrabstain.kernels.prom import prom_pairs
 from lrabstain.kernels.rankings import invert, places, vote_fractions, whole_places
 from lrabstain.kernels.relations import (
     find_cycle,
-    min_feasible_threshold,
     transitive_closure,
     transitive_reduction,
 )

@@ -11,6 +11,7 @@ from numba import types
 from numba.extending import intrinsic
 
 _BYTE, _INT, _WORD, _DOUBLE = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
+_FOUR, _FOUR_WORDS = ir.VectorType(_DOUBLE, 4), ir.VectorType(_WORD, 4)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, to: Any) -> Any:
@@ -18,9 +19,9 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: An
     return builder.bitcast(builder.gep(data, [offset]), to.as_pointer())
 
 
-def _splat(builder: Any, value: Any, lanes: Any) -> Any:
-    first = builder.insert_element(ir.Constant(lanes, None), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT, lanes.count), None))
+def _splat(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_FOUR(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT, 4), None))
 
 
 @intrinsic
@@ -77,15 +78,23 @@ def store_bytes(_typing: Any, array: Any, offset: Any, word: Any) -> Any:
 @intrinsic
 def store_shares(_typing: Any, out: Any, to: Any, own: Any, others: Any, start: Any) -> Any:
     """Set `out[to + k] = own / (own + others[start + k])` for k below four."""
-    lanes = ir.VectorType(_DOUBLE, 4)
 
     def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        mine = _splat(builder, values[2], lanes)
-        source = _address(context, builder, others, values[3], values[4], lanes)
+        mine = _splat(builder, values[2])
+        source = _address(context, builder, others, values[3], values[4], _FOUR)
         shares = builder.fdiv(mine, builder.fadd(mine, builder.load(source, align=8)))
-        builder.store(shares, _address(context, builder, out, values[0], values[1], lanes), align=8)
+        builder.store(shares, _address(context, builder, out, values[0], values[1], _FOUR), align=8)
 
     return types.void(out, types.int64, types.float64, others, types.int64), build
+
+
+def _eight_below(builder: Any, value: Any, cutoffs: Any) -> Any:
+    """Set byte k of each of four words where `value(k)` is below that lane's cutoff."""
+    flags = _FOUR_WORDS(None)
+    for k in range(8):
+        below = builder.sext(builder.fcmp_ordered("<", value(k), cutoffs), _FOUR_WORDS)
+        flags = builder.or_(flags, builder.and_(below, _FOUR_WORDS([1 << 8 * k] * 4)))
+    return flags
 
 
 @intrinsic
@@ -94,18 +103,52 @@ def store_32_below(_typing: Any, out: Any, to: Any, tiles: Any, start: Any, cuto
 
     In that order each comparison lands in its own byte of its own lane, and nothing is shuffled.
     """
-    lanes, words = ir.VectorType(_DOUBLE, 4), ir.VectorType(_WORD, 4)
 
     def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        source = _address(context, builder, tiles, values[2], values[3], lanes)
-        cutoffs, flags = _splat(builder, values[4], lanes), words(None)
-        for k in range(8):
-            below = builder.fcmp_ordered(
-                "<", builder.load(builder.gep(source, [_INT(k)]), align=8), cutoffs
-            )
-            flags = builder.or_(
-                flags, builder.and_(builder.sext(below, words), words([1 << 8 * k] * 4))
-            )
-        builder.store(flags, _address(context, builder, out, values[0], values[1], words), align=1)
+        source = _address(context, builder, tiles, values[2], values[3], _FOUR)
+        flags = _eight_below(
+            builder,
+            lambda k: builder.load(builder.gep(source, [_INT(k)]), align=8),
+            _splat(builder, values[4]),
+        )
+        target = _address(context, builder, out, values[0], values[1], _FOUR_WORDS)
+        builder.store(flags, target, align=1)
 
     return types.void(out, types.int64, tiles, types.int64, types.float64), build
+
+
+@intrinsic
+def store_4_by_8_below(
+    _typing: Any, out: Any, to: Any, stride: Any, row: Any, start: Any, cutoffs: Any, first: Any
+) -> Any:
+    """Set `out[to + stride * w + k] = row[start + k] < cutoffs[first + w]`, by rising w below 4."""
+
+    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        source = _address(context, builder, row, values[3], values[4], _DOUBLE)
+        flags = _eight_below(
+            builder,
+            lambda k: _splat(builder, builder.load(builder.gep(source, [_INT(k)]))),
+            builder.load(_address(context, builder, cutoffs, values[5], values[6], _FOUR), align=8),
+        )
+        for w in range(4):
+            offset = builder.add(values[1], builder.mul(values[2], _WORD(w)))
+            target = _address(context, builder, out, values[0], offset, _WORD)
+            builder.store(builder.extract_element(flags, _INT(w)), target, align=1)
+
+    index = types.int64
+    return types.void(out, index, index, row, index, cutoffs, index), build
+
+
+@intrinsic
+def widen_16(_typing: Any, table: Any, to: Any, into: Any, onward: Any) -> Any:
+    """Raise `table[to + k]` to `min(table[into + k], table[onward + k])`, for k below 16."""
+    lanes = ir.VectorType(_DOUBLE, 16)
+
+    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        places = [_address(context, builder, table, values[0], at, lanes) for at in values[1:]]
+        old, first, second = (builder.load(place, align=8) for place in places)
+        through = builder.select(builder.fcmp_ordered("<", second, first), second, first)
+        wider = builder.select(builder.fcmp_ordered(">", through, old), through, old)
+        builder.store(wider, places[0], align=8)
+
+    return types.void(table, types.int64, types.int64, types.int64), build

@@ -4,9 +4,14 @@ import numpy as np
 
 from lrabstain._types import Bools, Floats
 from lrabstain.kernels._jit import kernel
-from lrabstain.kernels._machine import neighbor_double, store_32_below, store_shares
+from lrabstain.kernels._machine import (
+    neighbor_double,
+    store_4_by_8_below,
+    store_32_below,
+    store_shares,
+)
 
-BLOCK = 1024
+BLOCK = 512
 
 
 @kernel
@@ -33,11 +38,8 @@ def plackett_luce_pairwise(weights: Floats, P: Floats) -> None:
 def plackett_luce_partial_order(weights: Floats, q: float, relation: Bools) -> None:
     """Set `relation` to exactly `P > q`, for q in [0.5, 1], without dividing once per pair."""
     n, m = weights.shape
-    padded = (m + 31) // 32 * 32
-    block = max(1, BLOCK // max(padded, 1))
-    cutoffs, tiles = np.empty(block * m), np.empty(block * padded)
-    for k in range(block * padded):
-        tiles[k] = 0.0
+    block, n_tiles = max(1, BLOCK // max(m, 1)), (m + 31) // 32
+    cutoffs, tiles = np.empty(block * m), np.empty(32 * n_tiles)
     flat = weights.reshape(n * m)
     for first in range(0, n, block):
         rows = min(block, n - first)
@@ -54,20 +56,40 @@ def plackett_luce_partial_order(weights: Floats, q: float, relation: Bools) -> N
             cutoffs[k] = (
                 0.0 if bar <= own else neighbor_double(halfway, np.int64(own + halfway < bar))
             )
-        for r in range(rows):
-            for j in range(m):
-                slot = r * padded + (j & ~31) + (j & 7) * 4 + (j >> 3 & 3)
-                tiles[np.uint64(slot)] = flat[np.uint64((first + r) * m + j)]
-        for r in range(rows):
-            for i in range(m):
-                cutoff, to = cutoffs[np.uint64(r * m + i)], ((first + r) * m + i) * m
-                # The padding spills into the next line, which is written afterwards.
-                done = 0
-                while done < m and to + done + 32 <= n * m * m:
-                    store_32_below(relation, to + done, tiles, r * padded + done, cutoff)
-                    done += 32
-                while done < m:
-                    relation[first + r, i, np.uint64(done)] = (
-                        weights[first + r, np.uint64(done)] < cutoff
-                    )
-                    done += 1
+        for r in range(first, first + rows):
+            start, own_cutoffs = r * m, (r - first) * m
+            # The last step along an axis overlaps the one before, so nothing is left over.
+            if m >= 32:
+                for tile in range(n_tiles):
+                    column = start + min(32 * tile, m - 32)
+                    for j in range(32):
+                        tiles[np.uint64(32 * tile + (j & 7) * 4 + (j >> 3))] = flat[
+                            np.uint64(column + j)
+                        ]
+                for i in range(m):
+                    cutoff, to = cutoffs[np.uint64(own_cutoffs + i)], (start + i) * m
+                    for tile in range(n_tiles):
+                        store_32_below(
+                            relation, to + min(32 * tile, m - 32), tiles, 32 * tile, cutoff
+                        )
+            elif m >= 4 and start + 8 <= n * m:
+                # Below eight labels, a line spills into the next, which is written afterwards.
+                for step in range((m + 3) // 4):
+                    i = min(4 * step, m - 4)
+                    for part in range((m + 7) // 8):
+                        j = max(min(8 * part, m - 8), 0)
+                        store_4_by_8_below(
+                            relation,
+                            (start + i) * m + j,
+                            m,
+                            weights,
+                            start + j,
+                            cutoffs,
+                            own_cutoffs + i,
+                        )
+            else:
+                for i in range(m):
+                    for j in range(m):
+                        relation[np.uint64(r), i, j] = (
+                            flat[np.uint64(start + j)] < cutoffs[np.uint64(own_cutoffs + i)]
+                        )

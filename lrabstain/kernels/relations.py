@@ -2,14 +2,19 @@
 
 import numpy as np
 
-from lrabstain._types import Bools, Floats, Indices, Words
+from lrabstain._types import Bools, Indices, Words
 from lrabstain.kernels._jit import inlined, kernel
-from lrabstain.kernels._machine import load_16_flags, load_64_flags, lowest_bit, store_bytes
+from lrabstain.kernels._machine import (
+    load_16_flags,
+    load_64_flags,
+    lowest_bit,
+    store_bytes,
+)
 
 ONE = np.uint64(1)
 EACH_BYTE = np.uint64(0x0101010101010101)
 LOW_SEVEN = np.uint64(0x7F7F7F7F7F7F7F7F)
-WARSHALL_LABELS, PEELING_LABELS = 32, 12
+WARSHALL_LABELS = 32
 
 
 @inlined
@@ -205,79 +210,3 @@ def transitive_reduction(relation: Bools, reduced: Bools, acyclic: Bools) -> Non
             _pack_row(relation, r, v, reach)
         acyclic[r] = _close(reach, covers, sets, lists)
         _unpack(covers, reduced, r)
-
-
-@inlined
-def _peel(P: Floats, r: int, level: float, left: Words) -> float:
-    """Take away, in turn, the label whose strongest edge to the others is weakest.
-
-    That is cubic, but it has no branches to mispredict, which wins for few labels.
-    """
-    m = len(left)
-    for v in range(m):
-        left[v] = v
-    for size in range(m, 1, -1):
-        weakest, chosen, last = 2.0, np.uint64(0), np.uint64(size - 1)
-        for a in range(size):
-            v, strongest = left[a], 0.0
-            # With the last label in its own slot, v does not meet itself.
-            left[a] = left[last]
-            b = np.uint64(0)
-            while b < last:
-                strongest = max(strongest, P[r, v, left[b]])
-                b += ONE
-            left[a] = v
-            chosen = np.uint64(a) if strongest < weakest else chosen
-            weakest = min(weakest, strongest)
-        level = max(level, weakest)
-        left[chosen] = left[last]
-    return level
-
-
-@kernel
-def min_feasible_threshold(P: Floats, q: float, feasible: Floats) -> None:
-    """Find the least threshold from q up at which `P[r]`, off its diagonal, has no cycle.
-
-    A depth-first search raises the threshold to the weakest edge of each cycle that it meets.
-    """
-    n, m, _ = P.shape
-    path, resume = np.empty(m, np.uint64), np.empty(m, np.uint64)
-    depth_of = np.empty(m, np.int64)
-    strength, floor = np.empty(m), np.empty(m)
-    for r in range(n):
-        if m <= PEELING_LABELS:
-            feasible[r] = _peel(P, r, q, path)
-            continue
-        level = q
-        for v in range(m):
-            resume[v], depth_of[v], floor[v] = 0, -1, 0.0
-        for root in range(m):
-            if floor[root] > 0:
-                continue
-            path[0], depth_of[root], top = root, 0, 0
-            while top >= 0:
-                v = path[np.uint64(top)]
-                u = resume[v]
-                # A finished label has a floor above every probability: one test, one branch.
-                while u < np.uint64(m) and not P[r, v, u] > max(level, floor[u]):
-                    u += ONE
-                resume[v] = u
-                if u == np.uint64(m):
-                    floor[v] = 2.0
-                    top -= 1
-                elif u == v:
-                    resume[v] = u + ONE
-                elif depth_of[u] < 0:
-                    strength[np.uint64(top)] = P[r, v, u]
-                    top += 1
-                    path[np.uint64(top)], depth_of[u] = u, top
-                else:
-                    weakest, cut = P[r, v, u], top
-                    for k in range(depth_of[u], top):
-                        cut = k if strength[np.uint64(k)] < weakest else cut
-                        weakest = min(weakest, strength[np.uint64(k)])
-                    level = max(level, weakest)
-                    while top > cut:
-                        depth_of[path[np.uint64(top)]] = -1
-                        top -= 1
-        feasible[r] = level
