@@ -13,6 +13,8 @@ from lrabstain._types import Indices, Ints
 _FOLDS = 5
 # Held-out rows beyond about this many change no choice, and are better spent on training.
 _ENOUGH_ROWS = 3000
+# With fewer, each inner model misses the rows held out, and more folds cost little.
+_SCARCE_ROWS = 1000
 
 
 class Fold(NamedTuple):
@@ -27,11 +29,15 @@ def held_out_rows(folds: list[Fold]) -> Indices:
     return np.concatenate([fold.test for fold in folds])
 
 
-def make_folds(cv: Any, kept: Ints, n_given: int, rng: np.random.Generator) -> list[Fold]:
+def make_folds(
+    cv: Any, kept: Ints, n_given: int, rng: np.random.Generator, thorough: bool
+) -> list[Fold]:
     """Split the rows `kept` of the `n_given` that `fit` got, numbering them from 0."""
     n = len(kept)
     if cv is None or isinstance(cv, int | np.integer):
         parts = _FOLDS if cv is None else as_count(cv, "cv", 2)
+        if cv is None and thorough and n <= _SCARCE_ROWS:
+            parts = 2 * _FOLDS
         used = parts
         if cv is None and n > _ENOUGH_ROWS:
             parts, used = 2 * _FOLDS, 2

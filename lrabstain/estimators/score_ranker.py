@@ -67,6 +67,7 @@ class ScoreRanker(DistributionRanker):
         y: ArrayLike | Comparisons,
         sample_weight: ArrayLike | None,
         rng: np.random.Generator,
+        thorough: bool = False,
     ) -> Training:
         """Check what `fit` was given, and split it by `cv`."""
         features, targets, weight = self._training_data(X, y, sample_weight)
@@ -75,7 +76,9 @@ class ScoreRanker(DistributionRanker):
         if len(weight) < n_given:
             given = Chains.of(as_targets(y, n_given), as_weights(sample_weight, (n_given,)))
             kept = np.flatnonzero(given.orders_a_pair())
-        return Training(features, targets, weight, make_folds(self.cv, kept, n_given, rng))
+        return Training(
+            features, targets, weight, make_folds(self.cv, kept, n_given, rng, thorough)
+        )
 
     def _distribution(self, X: Any) -> PlackettLuce:
         with serial_blas():

@@ -28,7 +28,7 @@ from lrabstain.estimators.score_ranker import ScoreRanker
 
 _PRESETS: dict[str, dict[str, Callable[[Task], Member]]] = {
     "accurate": {
-        "forest": partial(fit_forest, n_trees=120),
+        "forest": partial(fit_forest, n_trees=180),
         "network": partial(fit_networks, epochs=40),
         "linear": fit_linear,
         "boosting": fit_boosting,
@@ -63,8 +63,9 @@ class LabelRanker(ScoreRanker):
         Whether to show progress bars while fitting.
     cv
         The inner folds: their number, a scikit-learn splitter, or a list of (train, test) rows. By
-        default 5 shuffled folds, or 2 of 10 above 3,000 rows. Where rows come in related groups and
-        new rows will not, pass splits that keep each group together.
+        default 5 shuffled folds, 2 of 10 above 3,000 rows, and for `"accurate"` 10 up to 1,000
+        rows. Where rows come in related groups and new rows will not, pass splits that keep each
+        group together.
 
     Attributes
     ----------
@@ -106,7 +107,9 @@ class LabelRanker(ScoreRanker):
         if self.preset not in tuple(_PRESETS):
             raise ValueError(f"preset must be 'accurate' or 'fast', not {self.preset!r}.")
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        X, targets, weight, folds = self._training(X, y, sample_weight, rng)
+        X, targets, weight, folds = self._training(
+            X, y, sample_weight, rng, self.preset == "accurate"
+        )
         recipe = _PRESETS[self.preset]
         with serial_blas():
             weight = weight / weight.max()

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lrabstain._checks import as_matrices, as_number, as_weights
-from lrabstain._types import Array, Bools, Floats
+from lrabstain._types import Array, Bools, Floats, Ints
 from lrabstain.chains import Targets
 from lrabstain.comparisons import Comparisons
 from lrabstain.evaluation.metrics import count_agreements, matching_truth, weighted_sum
@@ -86,8 +86,8 @@ def certified_threshold(
     def counts_at(q: Floats, per_row: bool) -> Floats:
         if cut is None:
             return count_above(truth, P, weight, q, per_row)[0]
-        counts = np.stack([count_agreements(truth, cut(P, each))[:, :2] for each in q], axis=1)
-        return counts * weight[:, None, None] if per_row else weighted_sum(counts, weight)[None]
+        parts = (count_agreements(truth, cut(P, each))[:, :2] * weight[:, None] for each in q)
+        return np.stack([x if per_row else x.sum(axis=0, keepdims=True) for x in parts], axis=1)
 
     # One constant for all rows: dividing by a row's own pairs would test another quantity.
     most = m * (m - 1) / 2
@@ -95,18 +95,18 @@ def certified_threshold(
         most = np.bincount(truth.instance, truth.weight).max(initial=0)
     most = most * weight.max(initial=0) or 1.0
     blocks = np.array_split(_GRID, min(1 + n * len(_GRID) // _COUNTS_AT_ONCE, len(_GRID)))
-    totals = np.concatenate([counts_at(block, False)[0] for block in blocks]) / most
+    totals = counts_at(_GRID, False)[0] / most
     granted = _starting_levels(totals.sum(axis=1), allowed, level)
     # A bet may stop at its peak only if the rows come in no particular order.
     shuffled = np.random.default_rng(0).permutation(n)
     lowest, held, index = 1.0, 0.0, 0
     for block in blocks:
         if held or granted[index : index + len(block)].any():
-            counts = counts_at(block, True) / most
+            counts = counts_at(block, True)
             for column, q in enumerate(block):
                 # A test that passes hands its level on to the next, and one that fails loses it.
                 held += granted[index + column]
-                if held and _passes(counts[shuffled, column], allowed, held):
+                if held and _passes(counts[:, column], shuffled, most, allowed, held):
                     lowest = float(q)
                 else:
                     held = 0.0
@@ -138,16 +138,21 @@ def _starting_levels(decided: Floats, allowed: float, level: float) -> Floats:
     return np.bincount(first, level * shares, len(decided)).astype(np.float64)
 
 
-def _passes(counts: Floats, allowed: float, level: float) -> bool:
+def _passes(counts: Floats, order: Ints, most: float, allowed: float, level: float) -> bool:
     """Test by betting against the hypothesis that the error rate is too high."""
-    n = len(counts)
-    margin = allowed * counts.sum(axis=1) - counts[:, 1]
-    # Each stake depends on the earlier rows only, so if the rate is too high the bet is unfair.
-    seen, earlier = np.arange(1, n + 1), np.r_[0, margin[:-1]][:n]
-    variance = (allowed / 4 + np.cumsum(earlier**2)) / seen - (np.cumsum(earlier) / seen) ** 2
-    stake = np.sqrt(2 * math.log(1 / level) / (n * np.maximum(variance, 1e-12)))
-    log_wealth = np.cumsum(np.log1p(np.minimum(stake, _STAKE / (1 - allowed)) * margin))
-    return bool(log_wealth.max(initial=0) >= math.log(1 / level))
+    n, goal = len(order), math.log(1 / level)
+    # A clear case is won on the first rows, and then the others need not be read.
+    for length in sorted({n, max(n // 16, min(n, 4096))}):
+        rows = counts[order[:length]] / most
+        margin = allowed * (rows[:, 0] + rows[:, 1]) - rows[:, 1]
+        # Each stake depends on the earlier rows only, so if the rate is too high the bet is unfair.
+        seen, earlier = np.arange(1, length + 1), np.r_[0, margin][:length]
+        variance = (allowed / 4 + np.cumsum(earlier**2)) / seen - (np.cumsum(earlier) / seen) ** 2
+        stake = np.sqrt(2 * goal / (n * np.maximum(variance, 1e-12)))
+        log_wealth = np.cumsum(np.log1p(np.minimum(stake, _STAKE / (1 - allowed)) * margin))
+        if log_wealth.max(initial=0) >= goal:
+            return True
+    return False
 
 
 def _shortfall(totals: Floats, n: int, allowed: float, level: float) -> str:
