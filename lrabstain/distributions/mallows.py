@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 
 from lrabstain._checks import as_prior, frozen, joint_shape, locate
 from lrabstain._types import Array, Floats, Indices, Ints, Seed
-from lrabstain.chains import Samples
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.base import Distribution
 from lrabstain.distributions.distances import DistanceLike, as_distance, relative_to
 from lrabstain.distributions.mallows_fit import fit_parameters
 from lrabstain.distributions.marginals.choice import as_seed, as_theta, as_tolerance, family_for
 from lrabstain.distributions.marginals.family import Family, penalty
+from lrabstain.distributions.samples import Samples
 from lrabstain.rankings import as_permutations, inverse
 from lrabstain.relations import is_partial_order
 

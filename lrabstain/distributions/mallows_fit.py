@@ -8,11 +8,12 @@ import numpy as np
 
 from lrabstain._backend import map_rows, require_memory, run
 from lrabstain._types import Array, Bools, Floats, Indices, Ints
-from lrabstain.chains import Chains, Samples, count_wins
+from lrabstain.chains import Chains, count_wins
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.distances import Distance, relative_to
 from lrabstain.distributions.marginals.closed_form import KendallFamily
 from lrabstain.distributions.marginals.family import Family
+from lrabstain.distributions.samples import Samples
 from lrabstain.distributions.theta_search import Expectation, solve_theta
 from lrabstain.rankings import inverse, places
 

@@ -22,7 +22,6 @@ from lrabstain._checks import (
     refuse,
 )
 from lrabstain._types import Array, Bools, Floats, Ints
-from lrabstain.chains import Samples
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.base import Distribution
 from lrabstain.distributions.newton import settled
@@ -33,6 +32,7 @@ from lrabstain.distributions.plackett_luce_fit import (
     logistic,
     scores_from_wins,
 )
+from lrabstain.distributions.samples import Samples
 from lrabstain.rankings import as_ranks, inverse, places, ranks_by
 from lrabstain.relations import RankIntervals
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from lrabstain._backend import allocate, map_rows, require_memory, run
 from lrabstain._types import Floats, Ints
-from lrabstain.chains import Chains, Members, Samples, count_wins
+from lrabstain.chains import Chains, Members, count_wins
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.newton import (
     DENSE_LABELS,
@@ -17,6 +17,7 @@ from lrabstain.distributions.newton import (
     maximize,
     settled,
 )
+from lrabstain.distributions.samples import Samples
 from lrabstain.relations import transitive_closure
 
 # exp(-700) is the last round power that keeps all its digits.

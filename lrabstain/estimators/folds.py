@@ -30,7 +30,7 @@ def held_out_rows(folds: list[Fold]) -> Indices:
 
 
 def make_folds(
-    cv: Any, kept: Ints, n_given: int, rng: np.random.Generator, thorough: bool
+    cv: Any, kept: Ints, n_given: int, rng: np.random.Generator, thorough: bool = False
 ) -> list[Fold]:
     """Split the rows `kept` of the `n_given` that `fit` got, numbering them from 0."""
     n = len(kept)

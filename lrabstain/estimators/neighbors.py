@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from lrabstain._checks import as_count, as_prior
 from lrabstain._types import Bools, Floats, Ints
-from lrabstain.chains import Chains, Samples, count_wins
+from lrabstain.chains import Chains, count_wins
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.base import Distribution
 from lrabstain.distributions.distances import DistanceLike, as_distance
@@ -18,6 +18,7 @@ from lrabstain.distributions.mallows_fit import fit_centers
 from lrabstain.distributions.marginals.choice import as_tolerance
 from lrabstain.distributions.plackett_luce import PlackettLuce
 from lrabstain.distributions.plackett_luce_fit import fit_scores
+from lrabstain.distributions.samples import Samples
 from lrabstain.estimators.base import DistributionRanker
 from lrabstain.estimators.neighbor_search import NeighborIndex
 from lrabstain.relations import transitive_closure
