@@ -30,9 +30,9 @@ class Job(NamedTuple):
     agree: Callable | None = close(1e-9)
 
 
-def marginals_of_batches(rng):
-    for m in 5, 10, 23, 50, 100, 1000:
-        n = 16_000_000 // m**2
+def marginals_of_batches(rng, entries=16_000_000, labels=(5, 10, 23, 50, 100, 1000)):
+    for m in labels:
+        n = entries // m**2
         case, weights = f"{n:,} x {m}", rng.lognormal(size=(n, m))
         center, theta = rng.random((n, m)).argsort(), rng.uniform(0.05, 2, n)
         broadcast, fill = (
@@ -79,6 +79,10 @@ def marginals_of_batches(rng):
             floor,
             None,
         )
+
+
+def marginals_in_cache(rng):
+    return marginals_of_batches(rng, 1_000_000, (5, 10, 100, 1000))
 
 
 def other_layouts(rng):
@@ -338,6 +342,7 @@ def neighbors(folder):
 
 GROUPS = [
     marginals_of_batches,
+    marginals_in_cache,
     other_layouts,
     one_row,
     relations,

@@ -46,7 +46,8 @@ def parse_rows(header: Header, text_columns: Collection[int], decimal: str | Non
     decimal = decimal or _decimal_mark(header, set().union(*guessed.values()))
     number = re.compile(rf"[-+\d{decimal}][-+\deE{decimal}]*")
     numeric = {c for c, cells in guessed.items() if all(map(number.fullmatch, cells - MISSING))}
-    cells = _parse(header, first_line, width, numeric, decimal)
+    layout = header, first_line, width, numeric, decimal
+    cells = _parse_plain(*layout) or _parse(*layout)
     names = (header.names + [""] * width)[:width]
     table = Table(header.source, names, cells, header.line_of, decimal)
     _refuse_stray_cells(table, named)
@@ -87,29 +88,53 @@ class _Rows(io.TextIOBase):
         return lines
 
 
+def _read_csv(file: Any, separator: str, width: int, floats: set[int], **options: Any) -> Any:
+    return pd.read_csv(
+        file,
+        sep=separator,
+        header=None,
+        dtype={column: float if column in floats else object for column in range(width)},
+        na_values=dict.fromkeys(floats, MISSING),
+        keep_default_na=False,
+        **options,
+    )
+
+
+def _parse_plain(
+    header: Header, first_line: int, width: int, numeric: set[int], decimal: str
+) -> list[Array] | None:
+    """Give pandas the path, which it reads twice as fast; None if any row needs a closer look."""
+    source, separator = header.source, header.separator
+    if not (numeric and source.is_plain and separator.isascii() and separator != " "):
+        return None
+    options = {"skiprows": first_line - 1, "decimal": decimal, "compression": None}
+    try:
+        frame = _read_csv(source.path.absolute(), separator, width, numeric, **options)
+    except ValueError:
+        return None
+    cells = [frame[column].to_numpy() for column in frame]
+    above = sum(line.count(separator) for line in islice(source.lines(), first_line - 1))
+    if len(cells) != width or source.count(separator) - above != len(frame) * (width - 1):
+        return None
+    maybe_blank = np.flatnonzero(np.isnan(cells[min(numeric)]))
+    for column in numeric:
+        maybe_blank = maybe_blank[np.isnan(cells[column][maybe_blank])]
+    return None if len(maybe_blank) else cells
+
+
 def _parse(
     header: Header, first_line: int, width: int, numeric: set[int], decimal: str
 ) -> list[Array]:
     separator, has_quotes = header.separator, header.source.has_quotes
+    # Skipping spaces slows pandas by a quarter, and cells are stripped later anyway.
+    options = {"skipinitialspace": has_quotes or separator == " ", "skip_blank_lines": False}
 
     def read(floats: set[int]) -> tuple[Any, _Rows]:
         with header.source.open() as text:
             for _ in range(first_line - 1):
                 text.readline()
             rows = _Rows(text, separator)
-            frame = pd.read_csv(
-                rows,
-                sep=separator,
-                header=None,
-                dtype={column: float if column in floats else object for column in range(width)},
-                na_values=dict.fromkeys(floats, MISSING),
-                keep_default_na=False,
-                # This slows pandas by a quarter, and cells are stripped later anyway.
-                skipinitialspace=has_quotes or separator == " ",
-                skip_blank_lines=False,
-                decimal=decimal,
-            )
-        return frame, rows
+            return _read_csv(rows, separator, width, floats, decimal=decimal, **options), rows
 
     try:
         try:

@@ -7,8 +7,11 @@ import csv
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TextIO
+
+import numpy as np
 
 
 class FormatError(ValueError):
@@ -27,6 +30,7 @@ class Source:
     """A file that is known to be text. It is read in passes, so that it is never all in memory.
 
     `unfinished` says that its last line has no line break, so it may have been cut off.
+    `is_plain` says that it is a regular file in UTF-8, without quotes.
     """
 
     def __init__(self, path: Path, encoding: str) -> None:
@@ -57,6 +61,15 @@ class Source:
         if not has_content:
             raise self.error(None, "the file is empty.")
         self.unfinished = ending != "\n"
+        self.is_plain = name == "utf-8" and self._piped is None and not self.has_quotes
+
+    def count(self, mark: str) -> int:
+        """Count an ASCII character in a plain file."""
+        with self.path.open("rb") as raw:
+            pieces = (
+                np.frombuffer(piece, np.uint8) for piece in iter(partial(raw.read, 1 << 18), b"")
+            )
+            return sum(int(np.count_nonzero(piece == ord(mark))) for piece in pieces)
 
     def open(self, errors: str = "strict") -> TextIO:
         raw = self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
