@@ -355,3 +355,11 @@ def test_new_rows_are_matched_by_name(read):
         read("x,y\n1,2\n", reader=read_features, like=read("x,X,L1,L2\n5,6,1,2\n"))
     from_xarff = read(XARFF, reader=read_features, like=read(XARFF))
     assert from_xarff.X["city"].cat.codes.tolist() == [1, 2, -1]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("blank", ["", "  ", ",,,"])
+def test_an_empty_first_cell_after_a_blank_row_stays_in_its_column(blank, end, tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_bytes(end.join(["x,L1,L2,L3", "5,1,2,3", blank, ",3,1,", ""]).encode())
+    np.testing.assert_array_equal(lr.datasets.read(path).ranks, [[1, 2, 3], [3, 1, np.nan]])

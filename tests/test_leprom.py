@@ -380,3 +380,20 @@ class OnMarks(lr.LEPROM):
 @parametrize_with_checks([OnMarks(n_steps=5)])
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("kind", ["marks", "ranks", "comparisons"])
+def test_a_label_that_was_never_observed_is_abstained_on(kind, rng):
+    X = rng.normal(size=(80, 2))
+    ranks = np.c_[np.c_[X, -X[:, 0]].argsort().argsort(), np.full(80, np.nan)]
+    games = lr.Comparisons(*np.nonzero(ranks[:, :, None] < ranks[:, None, :]), 4)
+    y = {"marks": 1 - np.minimum(ranks, 1), "ranks": ranks, "comparisons": games}[kind]
+    model = lr.LEPROM("marks" if kind == "marks" else "ranks", 0.5, random_state=0).fit(X, y)
+    decided = model.predict_partial_order(X, 0.6).any(axis=0)
+    assert (decided | decided.T).any(axis=0).tolist() == [True, True, True, False]
+    assert (model.predict_pair_probabilities(X)[:, 3, :3] == [0.5, 0, 0.5]).all()
+
+
+def test_a_text_column_is_named():
+    with pytest.raises(ValueError, match="Column 'town' of X is not numeric"):
+        lr.LEPROM().fit(pd.DataFrame({"town": ["u", "v"] * 5}), np.eye(2)[[0, 1] * 5])

@@ -30,7 +30,7 @@ class Source:
     """A file that is known to be text. It is read in passes, so that it is never all in memory.
 
     `unfinished` says that its last line has no line break, so it may have been cut off.
-    `is_plain` says that it is a regular file in UTF-8, without quotes.
+    `is_plain` says that it is a regular file in UTF-8, with LF or CRLF and without quotes.
     """
 
     def __init__(self, path: Path, encoding: str) -> None:
@@ -48,6 +48,8 @@ class Source:
                     # pandas would silently end a cell at a NUL.
                     if "\0" in piece:
                         raise UnicodeError
+                # After a blank line that ends in a lone CR, pandas would drop a separator.
+                usual_ends = text.newlines in ("\n", "\r\n")
         except LookupError:
             raise ValueError(f"There is no text encoding {encoding!r}.") from None
         except UnicodeError:
@@ -61,7 +63,7 @@ class Source:
         if not has_content:
             raise self.error(None, "the file is empty.")
         self.unfinished = ending != "\n"
-        self.is_plain = name == "utf-8" and self._piped is None and not self.has_quotes
+        self.is_plain = name == "utf-8" and usual_ends and not (self._piped or self.has_quotes)
 
     def count(self, mark: str) -> int:
         """Count an ASCII character in a plain file."""

@@ -74,6 +74,8 @@ class LEPROM(BaseEstimator):
         `prom_.pair_probabilities(latent_distribution_)`.
     new_row_curves_
         The curves that stand in for `prom_` on new rows, whose z is less certain.
+    label_groups_
+        A number for each label, equal where some chain of training rows connects two labels.
     n_labels_, label_names_
         The number of labels, and the column names of `y` if it was a DataFrame; else None.
 
@@ -120,6 +122,9 @@ class LEPROM(BaseEstimator):
             del self.prom_
         if y is None:
             raise ValueError("LEPROM requires y to be passed, but the target y is None.")
+        for name, dtype in X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else ():
+            if dtype.kind not in "biuf":
+                raise ValueError(f"Column {name!r} of X is not numeric. One-hot encode it first.")
         X = validate_data(self, X, dtype=np.float64, order="C")
         labels = as_weak_labels(y, self.labels, len(X))
         self.n_labels_ = labels.shape[1]
@@ -129,6 +134,7 @@ class LEPROM(BaseEstimator):
                 "y puts no label above another in any row, so there is nothing to recover. "
                 "At least one row needs two labels with different values."
             )
+        self.label_groups_ = labels.groups()
         known = None if distributions is None else self._known_rows(distributions, len(X))
         if self._given_spread() is None and known is None and labels.marks is None:
             raise ValueError(_NO_SPREAD)
@@ -256,15 +262,19 @@ class LEPROM(BaseEstimator):
         """Return the chances of (higher, tie, lower) for label i against j, of shape (n, M, M, 3).
 
         Two labels that are about equal get a likely tie. Where the features cannot tell, higher and
-        lower both stay likely.
+        lower both stay likely. Labels that no chain of training rows connects get (1/2, 0, 1/2).
         """
         z = softmax(self._new_scores(X))
-        return self.new_row_curves_.pair_probabilities(z)
+        chances = self.new_row_curves_.pair_probabilities(z)
+        chances[:, self.label_groups_[:, None] != self.label_groups_] = 0.5, 0, 0.5
+        return chances
 
     def predict_partial_order(self, X: Any, q: float) -> Bools:
         """Return a partial order per row: the pairs whose chance of "higher" exceeds `q`."""
         q, z = as_threshold(q), softmax(self._new_scores(X))
-        return self.new_row_curves_.partial_order(z, q)
+        relation = self.new_row_curves_.partial_order(z, q)
+        relation &= self.label_groups_[:, None] == self.label_groups_
+        return relation
 
     def score(self, X: Any, y: Any) -> float:
         """Return the mean log probability of the pair outcomes in the weak labels `y`.

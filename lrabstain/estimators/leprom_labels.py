@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 from lrabstain._checks import as_vectors, refuse
 from lrabstain._types import Bools, Floats, Ints
-from lrabstain.chains import as_targets
+from lrabstain.chains import Chains, as_targets
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.prom import OutcomeCurves
 from lrabstain.distributions.prom_fit import Outcomes, outcome_losses, pair_losses
@@ -37,6 +37,13 @@ class RankedLabels(NamedTuple):
 
     def orders_a_pair(self) -> bool:
         return bool((np.fmin.reduce(self.ranks, axis=1) < np.fmax.reduce(self.ranks, axis=1)).any())
+
+    def groups(self) -> Ints:
+        """Number the groups of labels that are observed together, tied or not."""
+        # A mark says something by itself, so the rows need not hold two.
+        seen = ~np.isnan(self.ranks if self.marks is None else np.fmax.reduce(self.ranks)[None])
+        m = self.shape[1]
+        return Chains.of(np.where(seen, np.arange(m), np.nan)).components(m)
 
     def take(self, rows: Bools) -> RankedLabels:
         return RankedLabels(self.ranks[rows], None if self.marks is None else self.marks[rows])
@@ -100,6 +107,9 @@ class ComparedLabels:
 
     def orders_a_pair(self) -> bool:
         return bool(self.balance().any())
+
+    def groups(self) -> Ints:
+        return Chains.of(self.comparisons).components(self.shape[1])
 
     def take(self, rows: Bools) -> ComparedLabels:
         return ComparedLabels(self.comparisons[rows])
