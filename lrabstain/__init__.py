@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lrabstain import _backend
 from lrabstain._backend import backend, get_include, get_num_threads, set_num_threads, use_backend
 from lrabstain.comparisons import Comparisons
 from lrabstain.distributions.distances import CostDistance, distance
@@ -70,10 +71,11 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
-        if name in _LAZY_MODULES:
-            return import_module(f"lrabstain.{name}")
-        if name in _LAZY_NAMES:
-            return getattr(import_module(f"lrabstain.{_LAZY_NAMES[name]}"), name)
+        with _backend.no_fork:
+            if name in _LAZY_MODULES:
+                return import_module(f"lrabstain.{name}")
+            if name in _LAZY_NAMES:
+                return getattr(import_module(f"lrabstain.{_LAZY_NAMES[name]}"), name)
         raise AttributeError(f"module 'lrabstain' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

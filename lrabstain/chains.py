@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lrabstain._backend import CHUNK_WORK, allocate, map_rows, run
+from lrabstain._backend import CHUNK_WORK, allocate, map_rows, no_fork, run
 from lrabstain._types import Array, Bools, Floats, Indices, Ints, Words
 from lrabstain.comparisons import Comparisons
 from lrabstain.rankings import as_ranks, inverse, whole_places
@@ -128,8 +128,9 @@ class Chains(NamedTuple):
             wins = count_wins(self, Members.of(first, np.ones(first.shape)), n_labels)[0] > 0
             if transitive_closure(wins if strong else wins | wins.T).all():
                 return np.zeros(n_labels, np.int64)
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
+        with no_fork:
+            from scipy.sparse import coo_array
+            from scipy.sparse.csgraph import connected_components
 
         entry = np.arange(len(self.label))
         stop = np.repeat(self.chain_start[1:].astype(np.int64), self.lengths)

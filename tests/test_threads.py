@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -66,7 +65,18 @@ def test_results_are_identical_for_any_threads_and_callers(monkeypatch):
 def test_only_large_batches_leave_the_calling_thread():
     lr.set_num_threads(2)
     assert map_rows(lambda _: threading.get_ident(), 100, 100) == [threading.get_ident()]
-    assert threading.get_ident() not in map_rows(lambda _: threading.get_ident(), 100, 10**6)
+    both = threading.Barrier(2, timeout=60)
+    assert len(set(map_rows(lambda _: (both.wait(), threading.get_ident())[1], 10, 10**6))) == 2
+
+
+def test_the_first_failing_chunk_gives_the_error():
+    def fail_late(rows):
+        if rows.start >= 7:
+            raise ValueError(rows.start)
+
+    lr.set_num_threads(3)
+    with pytest.raises(ValueError, match=r"^7$"):
+        map_rows(fail_late, 50, 10**6)
 
 
 @linux_only
@@ -105,11 +115,33 @@ print(all((each == lr.min_feasible_threshold(P)).all() for each in found))
 
 
 @linux_only
+def test_a_fork_at_any_moment_of_the_first_call_is_safe():
+    code = """
+import os, signal, threading, time
+lr.set_num_threads(2)
+ranks = np.random.default_rng(0).random((9000, 20))
+job = lambda: lr.aurc(ranks, lr.PlackettLuce(ranks).pairwise())
+busy, children = threading.Thread(target=job), []
+busy.start()
+while busy.is_alive() and len(children) < 6:
+    if not (child := os.fork()):
+        signal.alarm(100)
+        os._exit(int(job() < 0.5))
+    children.append(child)
+    time.sleep(0.002)
+print({os.waitpid(child, 0)[1] for child in children})
+"""
+    assert python(code) == "{0}"
+
+
+@linux_only
 def test_an_interrupt_stops_a_long_run_and_the_library_still_works():
-    code = f"""
-import os, threading
+    code = """
+import os, signal, threading
+# A shell makes its background jobs ignore the interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 lr.mallows_marginals(26, 0.01, "spearman", tol=0.1)
-threading.Timer(0.3, os.kill, [os.getpid(), {signal.SIGINT:d}]).start()
+threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
     lr.mallows_marginals(100, 0.001, "spearman", tol=3e-4)
 except KeyboardInterrupt:

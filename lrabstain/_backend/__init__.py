@@ -1,6 +1,7 @@
 """Choosing a backend, calling its kernels, and splitting rows over threads."""
 
 from lrabstain._backend.dispatch import backend, backend_reason, run, run_rows, use_backend
+from lrabstain._backend.forking import no_fork
 from lrabstain._backend.include import get_include
 from lrabstain._backend.memory import allocate, require_memory
 from lrabstain._backend.threads import (
@@ -19,6 +20,7 @@ __all__ = [
     "get_include",
     "get_num_threads",
     "map_rows",
+    "no_fork",
     "require_memory",
     "row_chunks",
     "run",

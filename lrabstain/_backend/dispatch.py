@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from lrabstain._backend.forking import no_fork
 from lrabstain._backend.signatures import checked_sizes, parameters
 from lrabstain._backend.threads import CHUNK_WORK, map_rows
 
@@ -26,19 +26,13 @@ class _Choice(NamedTuple):
 
 _choice: _Choice | None = None
 _loaded: dict[tuple[str, str], Callable[[tuple[int, ...], tuple[Any, ...]], None]] = {}
-# A child forked while another thread imports or compiles would wait for that thread for ever.
-_loading = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
-    )
 
 
 def _import(name: str) -> ModuleType:
     if name not in _CURES:
         raise ValueError(f"The backend must be 'numba' or 'c', not {name!r}.")
     try:
-        with _loading:
+        with no_fork:
             return import_module(f"lrabstain._backend.{name}")
     except ImportError as error:
         raise ImportError(f"The {name} backend is missing ({error}): {_CURES[name]}.") from error
@@ -61,7 +55,7 @@ def _default() -> _Choice:
 
 def _current() -> _Choice:
     if _choice is None:
-        with _loading:
+        with no_fork:
             _choose(_choice or _default())
     return _choice or _current()
 
@@ -100,7 +94,7 @@ def run(kernel: str, *arguments: Any) -> None:
     """Run a kernel on the calling thread."""
     key = _current().name, kernel
     if key not in _loaded:
-        with _loading:
+        with no_fork:
             if key not in _loaded:
                 _loaded[key] = _import(key[0]).load(kernel)
     _loaded[key](checked_sizes(kernel, arguments), arguments)

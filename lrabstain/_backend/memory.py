@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from lrabstain._backend.forking import no_fork
+
 _ALWAYS_FITS = 1 << 27
 _USE_OUT = "Work on fewer rows at a time, or pass a memory map as `out=` where the call takes it."
 
@@ -19,7 +21,8 @@ def _limits() -> Iterator[int]:
     """Yield each known bound on this process's memory, in bytes."""
     if sys.platform == "win32":
         return
-    import resource
+    with no_fork:
+        import resource
 
     yield os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     for kind in resource.RLIMIT_AS, resource.RLIMIT_DATA:
@@ -30,7 +33,8 @@ def _limits() -> Iterator[int]:
 
 def _cgroup_limits() -> Iterator[int]:
     # A cgroup grants any allocation, and kills the process when the pages are touched.
-    from pathlib import Path
+    with no_fork:
+        from pathlib import Path
 
     membership = Path("/proc/self/cgroup")
     for line in membership.read_text().splitlines() if membership.exists() else []:

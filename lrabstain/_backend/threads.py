@@ -5,9 +5,12 @@ from __future__ import annotations
 import operator
 import os
 import threading
+from collections import deque
 from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
+
+from lrabstain._backend.forking import no_fork
 
 # Work is counted in array entries touched, or roughly in nanoseconds. A chunk is long enough to
 # hide the cost of a call, and short enough to stay in the cache and to let Ctrl-C through.
@@ -54,7 +57,8 @@ def get_num_threads() -> int:
 @cache
 def _usable_cpus(_affinity: int) -> int:
     """Ask joblib, which reads cgroup quotas too, again whenever the affinity changes."""
-    from joblib import cpu_count
+    with no_fork:
+        from joblib import cpu_count
 
     return cpu_count()
 
@@ -71,11 +75,41 @@ def map_rows(task: Callable[[slice], _Result], n_rows: int, row_work: float) -> 
     small = len(chunks) < 2 or n_rows * row_work < _FEWEST_CHUNKS_TO_SHARE * CHUNK_WORK
     if small or hasattr(_worker, "busy") or (n_threads := get_num_threads()) == 1:
         return [task(rows) for rows in chunks]
-    from concurrent.futures import ThreadPoolExecutor
+    return _shared(task, chunks, min(n_threads, len(chunks)))
 
-    # A pool per call: one that outlived the call would hang a forked child.
-    pool = ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_worker, "busy", True))
+
+def _shared(task: Callable[[slice], _Result], chunks: list[slice], n_threads: int) -> list[_Result]:
+    """Work through the chunks on threads that end with the call, as others would hang a fork.
+
+    An executor would refuse to work once the main thread has ended.
+    """
+    waiting = deque(enumerate(chunks))
+    results: dict[int, _Result] = {}
+    errors: dict[int, Exception] = {}
+
+    def work() -> None:
+        _worker.busy = True
+        while True:
+            try:
+                index, rows = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[index] = task(rows)
+            except Exception as error:
+                errors[index] = error
+                waiting.clear()
+
+    helpers = [threading.Thread(target=work) for _ in range(n_threads - 1)]
     try:
-        return list(pool.map(task, chunks))
+        for helper in helpers:
+            helper.start()
+        work()
     finally:
-        pool.shutdown(cancel_futures=True)
+        waiting.clear()
+        vars(_worker).clear()
+        for helper in filter(threading.Thread.is_alive, helpers):
+            helper.join()
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(chunks))]

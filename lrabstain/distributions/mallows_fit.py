@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lrabstain._backend import map_rows, require_memory, run
+from lrabstain._backend import map_rows, no_fork, require_memory, run
 from lrabstain._types import Array, Bools, Floats, Indices, Ints
 from lrabstain.chains import Chains, count_wins
 from lrabstain.comparisons import Comparisons
@@ -137,7 +137,8 @@ def _best_orders(data: _Data, fits: slice, wins: Floats, distance: Distance) -> 
 
 
 def _assigned(place: Indices, weight: Floats, costs: Floats) -> Array:
-    from scipy.optimize import linear_sum_assignment
+    with no_fork:
+        from scipy.optimize import linear_sum_assignment
 
     m = len(costs)
     orders = []

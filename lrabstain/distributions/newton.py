@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrabstain._backend import run
+from lrabstain._backend import no_fork, run
 from lrabstain._types import Floats, Ints
 
 # Beyond this, conjugate gradients are quicker than factoring the Hessian.
@@ -70,7 +70,8 @@ def conjugate_step(
     gradient: Floats, diagonal: Floats, times: Callable[[Floats], Floats], most: int | None = None
 ) -> tuple[Floats, bool]:
     """Solve for one step from products with the negated Hessian; say if `most` were too few."""
-    from scipy.sparse.linalg import LinearOperator, cg
+    with no_fork:
+        from scipy.sparse.linalg import LinearOperator, cg
 
     m, added = len(gradient), ridge(diagonal, gradient)
     scale = (diagonal + added) ** -0.5

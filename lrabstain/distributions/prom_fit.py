@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lrabstain._backend import run_rows
+from lrabstain._backend import no_fork, run_rows
 from lrabstain._backend.threads import CHUNK_WORK
 from lrabstain._types import Array, Floats
 
@@ -118,7 +118,8 @@ def fit_in_region(data: Outcomes) -> Parameters:
 def _minimize(
     loss: Callable[[Floats], tuple[float, Floats]], start: Floats, bounds: Sequence[Any]
 ) -> Any:
-    from scipy.optimize import minimize
+    with no_fork:
+        from scipy.optimize import minimize
 
     options = {"ftol": 1e-13, "gtol": 1e-9}
     return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lrabstain._backend import no_fork
 from lrabstain._checks import as_number, as_vectors, as_weights, locate, refuse
 from lrabstain._types import Floats, Ints
 from lrabstain.evaluation.metrics import ratio, weighted_sum
@@ -96,7 +97,8 @@ def kl_divergence(
     >>> round(float(kl_divergence([1.0, 0.0], [0.5, 0.5])), 4)
     0.6931
     """
-    from scipy.special import rel_entr
+    with no_fork:
+        from scipy.special import rel_entr
 
     def measure(p: Floats, q: Floats) -> Floats:
         return rel_entr(p, q).sum(axis=-1)

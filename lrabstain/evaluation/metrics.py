@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lrabstain._backend import map_rows, require_memory, run, run_rows
+from lrabstain._backend import map_rows, no_fork, require_memory, run, run_rows
 from lrabstain._checks import as_matrices, as_weights, probability_rows
 from lrabstain._types import Array, Floats, Shape
 from lrabstain.chains import Targets, as_targets
@@ -181,7 +181,8 @@ def aurc(
     >>> round(aurc([[1, 2], [1, 2]], [[[0.5, 0.9], [0.1, 0.5]], [[0.5, 0.4], [0.6, 0.5]]]), 6)
     0.25
     """
-    from scipy.special import digamma
+    with no_fork:
+        from scipy.special import digamma
 
     P = as_matrices(P, "P")
     truth = matching_truth(ranks, P.shape[:-1], "P")

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lrabstain._backend import allocate
+from lrabstain._backend import allocate, no_fork
 from lrabstain._checks import as_count, as_number, as_numbers, contiguous, frozen, refuse
 from lrabstain._types import Floats, Seed
 from lrabstain.distributions.distances import Distance, DistanceLike, as_distance
@@ -49,15 +49,16 @@ def as_seed(rng: Seed) -> int:
 
 def _solver(distance: Distance, m: int, seed: int) -> Solver:
     # Imported here, so that `import lrabstain` does not pay for them.
-    from lrabstain.distributions.marginals import (
-        chebyshev,
-        costs,
-        enumeration,
-        footrule,
-        markov,
-        ulam,
-    )
-    from lrabstain.distributions.marginals.walkers import FunctionWalkers
+    with no_fork:
+        from lrabstain.distributions.marginals import (
+            chebyshev,
+            costs,
+            enumeration,
+            footrule,
+            markov,
+            ulam,
+        )
+        from lrabstain.distributions.marginals.walkers import FunctionWalkers
 
     if distance.name == "footrule":
         return footrule.FootruleSweep(distance, m)
