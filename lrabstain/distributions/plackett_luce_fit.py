@@ -157,8 +157,12 @@ def _require_maximum(samples: Samples) -> None:
     """Raise unless, in every fit, each label beats each other through some chain of labels."""
     m = samples.n_labels
     for fit, (member, weight) in enumerate(zip(samples.member, samples.weight, strict=True)):
-        pooled = isinstance(samples.targets, Comparisons)
-        chains = samples.chains if pooled else Chains.of(samples.targets[member], weight)
+        if isinstance(samples.targets, Comparisons):
+            chains = samples.chains
+        elif len(samples.member) == 1:
+            chains = samples.chains._replace(chain_weight=np.ascontiguousarray(weight))
+        else:
+            chains = Chains.of(samples.targets[member], weight)
         if (strong := chains.components(m, strong=True)).any():
             weak = chains.components(m)
             cause = (

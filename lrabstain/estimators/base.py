@@ -84,14 +84,7 @@ class Ranker(BaseEstimator, ABC):
 
     def _truth(self, y: Any, n_rows: int) -> Targets:
         """Check true ranks, whose columns are matched by name where both sides have names."""
-        if self.label_names_ is not None and hasattr(y, "columns"):
-            if set(y.columns) != set(self.label_names_):
-                raise ValueError(
-                    f"y has the labels {list(y.columns)}, but the ranker was fitted on "
-                    f"{list(self.label_names_)}."
-                )
-            if list(y.columns) != list(self.label_names_):
-                y = y[list(self.label_names_)]
+        y = in_label_order(y, self.label_names_)
         return matching_truth(y, (n_rows, self.n_labels_), "the prediction")
 
     def _unconnected(self) -> Bools | None:
@@ -236,6 +229,16 @@ class MetaRanker(Ranker):
         if hasattr(member, "__sklearn_tags__") and not isinstance(member, Pipeline):
             tags.input_tags = get_tags(member).input_tags
         return tags
+
+
+def in_label_order(table: Any, label_names: Array | None) -> Any:
+    """Put a DataFrame's columns in the order of the training labels, if those have names."""
+    if label_names is None or not hasattr(table, "columns"):
+        return table
+    given, names = list(table.columns), list(label_names)
+    if set(given) != set(names):
+        raise ValueError(f"The table has the labels {given}, but the model has {names}.")
+    return table if given == names else table[names]
 
 
 def take_rows(X: Any, rows: slice | Array) -> Any:

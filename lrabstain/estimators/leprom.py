@@ -16,6 +16,7 @@ from lrabstain._checks import as_count, as_number, as_threshold, as_vectors
 from lrabstain._types import Bools, Floats
 from lrabstain.distributions.prom import PROM, OutcomeCurves
 from lrabstain.distributions.prom_fit import fit_curves
+from lrabstain.estimators.base import in_label_order
 from lrabstain.estimators.blas import serial_blas
 from lrabstain.estimators.leprom_labels import WeakLabels, as_weak_labels
 from lrabstain.estimators.leprom_linear import LinearDecoder, RidgeLearner, ridge_bytes
@@ -192,20 +193,12 @@ class LEPROM(BaseEstimator):
             raise ValueError(f"spread must be 'auto' or a number, not {self.spread!r}.")
         return None
 
-    def _by_name(self, table: Any) -> Any:
-        """Put a DataFrame's columns in the order of the training labels."""
-        if self.label_names_ is None or not hasattr(table, "columns"):
-            return table
-        given, names = list(table.columns), list(self.label_names_)
-        if set(given) != set(names):
-            raise ValueError(f"The table has the labels {given}, but the model has {names}.")
-        return table if given == names else table[names]
-
     def _known_rows(self, distributions: ArrayLike, n_rows: int) -> tuple[Bools, Floats]:
         """Return which rows have a true distribution, and those distributions."""
         if self._given_spread() is not None:
             raise ValueError("distributions would set the spread, so leave spread='auto'.")
-        table, m = as_vectors(self._by_name(distributions), "distributions"), self.n_labels_
+        table = as_vectors(in_label_order(distributions, self.label_names_), "distributions")
+        m = self.n_labels_
         if table.shape != (n_rows, m) or np.isnan(table).all():
             raise ValueError(
                 f"distributions must have shape {n_rows, m}, like y, with at least one true "
@@ -283,7 +276,7 @@ class LEPROM(BaseEstimator):
         spread: for that, use `kl_divergence` on `predict`.
         """
         z = softmax(self._new_scores(X))
-        labels = as_weak_labels(self._by_name(y), self.labels, len(z))
+        labels = as_weak_labels(in_label_order(y, self.label_names_), self.labels, len(z))
         if labels.shape[1] != self.n_labels_:
             raise ValueError(
                 f"y holds {labels.shape[1]} labels, but the model has {self.n_labels_}."
