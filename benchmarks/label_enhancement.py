@@ -15,9 +15,9 @@ import numpy as np
 
 import lrabstain as lr
 from lrabstain.datasets.matlab import read_label_distributions
-from lrabstain.distributions.prom_fit import PairLosses
-from lrabstain.estimators import leprom_labels
 from lrabstain.evaluation.label_distributions import kl_divergence, marks_from_distributions
+from lrabstain.label_enhancement import weak_labels
+from lrabstain.label_enhancement.prom_fit import PairLosses
 
 
 def print_header(*names):
@@ -124,7 +124,7 @@ def fit(X, marks):
 
 
 def fit_in_numpy(X, marks):
-    with mock.patch.object(leprom_labels, "pair_losses", numpy_pair_losses(-1.0 * marks)):
+    with mock.patch.object(weak_labels, "pair_losses", numpy_pair_losses(-1.0 * marks)):
         return fit(X, marks)
 
 
@@ -149,13 +149,10 @@ def shares(X, marks):
             for (file, _, _), (*_, callers) in stats.stats.items()
             for (caller, _, _), (*_, cumulative) in callers.items()
             if Path(file).stem == stem
-            and Path(caller).stem in ("leprom", "leprom_labels", "leprom_posterior")
+            and Path(caller).stem in ("leprom", "weak_labels", "posterior")
         )
 
-    return [
-        f"{entered_from_outside(stem) / stats.total_tt:.0%}"
-        for stem in ("prom_fit", "leprom_linear")
-    ]
+    return [f"{entered_from_outside(stem) / stats.total_tt:.0%}" for stem in ("prom_fit", "linear")]
 
 
 def speed(sets):

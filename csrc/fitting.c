@@ -3,21 +3,21 @@
 
 #include "machine.h"
 
-int lr_count_wins(int64_t n, int64_t n_members, int64_t n_instances, int64_t n_chains,
+int lr_count_wins(int64_t n, int64_t n_members, int64_t n_instances, int64_t n_orders,
                   int64_t n_weights, int64_t n_entries, int64_t m, const uint64_t *begin,
                   const uint64_t *end, const uint32_t *member, const double *member_weight,
-                  const uint64_t *instance_start, const uint64_t *chain_start,
-                  const double *chain_weight, const uint32_t *label, const uint64_t *tie_end,
+                  const uint64_t *instance_start, const uint64_t *order_start,
+                  const double *order_weight, const uint32_t *label, const uint64_t *tie_end,
                   double *wins) {
-    if ((n | n_members | n_instances | n_chains | n_weights | n_entries | m) < 0)
+    if ((n | n_members | n_instances | n_orders | n_weights | n_entries | m) < 0)
         return LR_BAD_SIZE;
     for (int64_t r = 0; r < n; r++, wins += m * m) {
         for (int64_t pair = 0; pair < m * m; pair++) wins[pair] = 0;
         for (uint64_t k = begin[r]; k < end[r]; k++) {
             for (uint64_t c = instance_start[member[k]]; c < instance_start[member[k] + 1]; c++) {
-                double weight = member_weight[k] * chain_weight[c];
-                uint64_t stop = chain_start[c + 1];
-                for (uint64_t a = chain_start[c]; a < stop; a++) {
+                double weight = member_weight[k] * order_weight[c];
+                uint64_t stop = order_start[c + 1];
+                for (uint64_t a = order_start[c]; a < stop; a++) {
                     double *winner = wins + label[a] * m;
                     for (uint64_t b = tie_end[a]; b < stop; b++) winner[label[b]] += weight;
                 }
@@ -55,16 +55,17 @@ int lr_improve_order(int64_t n, int64_t m, const double *wins, uint32_t *order) 
 }
 
 int lr_plackett_luce_derivatives(int64_t n, int64_t n_members, int64_t n_instances,
-                                 int64_t n_chains, int64_t n_weights, int64_t n_entries, int64_t m,
+                                 int64_t n_orders, int64_t n_weights, int64_t n_entries, int64_t m,
                                  int64_t d, int64_t h, const uint64_t *begin, const uint64_t *end,
                                  const uint32_t *member, const double *member_weight,
-                                 const uint64_t *instance_start, const uint64_t *chain_start,
-                                 const double *chain_weight, const uint32_t *label,
+                                 const uint64_t *instance_start, const uint64_t *order_start,
+                                 const double *order_weight, const uint32_t *label,
                                  const uint64_t *tie_end, const double *scores,
-                                 const double *weights, const double *direction,
+                                 const double *weights, const uint8_t *in_logs,
+                                 const double *direction,
                                  double *restrict gradient, double *restrict diagonal,
                                  double *restrict product, double *restrict links) {
-    if ((n | n_members | n_instances | n_chains | n_weights | n_entries) < 0 || m < 1 ||
+    if ((n | n_members | n_instances | n_orders | n_weights | n_entries) < 0 || m < 1 ||
         (d && d != m) || (h && h != m))
         return LR_BAD_SIZE;
     double *share = malloc(3 * (size_t)m * sizeof *share);
@@ -72,15 +73,15 @@ int lr_plackett_luce_derivatives(int64_t n, int64_t n_members, int64_t n_instanc
     double *rest = share + m, *mean = rest + m;
     int dense = h > 0, implicit = d > 0;
     for (int64_t r = 0; r < n; r++, scores += m, weights += m, gradient += m) {
-        int in_logs = weights[0] == 0;
+        int wide = in_logs[r];
         for (uint64_t k = begin[r]; k < end[r]; k++) {
             for (uint64_t c = instance_start[member[k]]; c < instance_start[member[k] + 1]; c++) {
-                uint64_t start = chain_start[c], stop = chain_start[c + 1], size = stop - start;
-                double weight = member_weight[k] * chain_weight[c];
-                double total = in_logs ? -INFINITY : 0, tail_mean = 0;
+                uint64_t start = order_start[c], stop = order_start[c + 1], size = stop - start;
+                double weight = member_weight[k] * order_weight[c];
+                double total = wide ? -INFINITY : 0, tail_mean = 0;
                 for (uint64_t a = size; a-- > 0;) {
                     int64_t i = label[start + a];
-                    if (in_logs) {
+                    if (wide) {
                         double lead = scores[i] - total, odds = exp(-fabs(lead));
                         share[a] = (lead > 0 ? 1 : odds) / (1 + odds);
                         rest[a] = (lead > 0 ? odds : 1) / (1 + odds);
@@ -94,7 +95,7 @@ int lr_plackett_luce_derivatives(int64_t n, int64_t n_members, int64_t n_instanc
                     if (implicit)
                         mean[a] = tail_mean = share[a] * direction[r * m + i] + rest[a] * tail_mean;
                 }
-                double draws = 0, squared = 0, pull = 0;
+                double draws = 0, squared = 0, drawn_mean = 0;
                 uint64_t group_end = start;
                 for (uint64_t a = 0; a < size; a++) {
                     uint64_t at = start + a;
@@ -106,10 +107,10 @@ int lr_plackett_luce_derivatives(int64_t n, int64_t n_members, int64_t n_instanc
                     draws += picks;
                     squared += picks;
                     if (implicit) {
-                        pull += picks * mean[a];
+                        drawn_mean += picks * mean[a];
                         diagonal[r * m + i] += share[a] * (draws - share[a] * squared);
-                        product[r * m + i] += share[a] * (draws * direction[r * m + i] - pull);
-                        pull *= rest[a];
+                        product[r * m + i] += share[a] * (draws * direction[r * m + i] - drawn_mean);
+                        drawn_mean *= rest[a];
                     }
                     if (dense) {
                         double link = share[a] * squared * rest[a];

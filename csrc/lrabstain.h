@@ -122,34 +122,34 @@ int lr_cost_chain(int64_t m, int64_t n, int64_t t, const double *weights, uint32
 /* ---- Fitting ----
  *
  * Fit r learns from the instances member[k] from begin[r] up to end[r], with member_weight[k].
- * Instance x owns the chains from instance_start[x] up to instance_start[x + 1], i offsets in all.
- * Chain y, of chain_weight[w], lists labels from best to worst in label[e], from chain_start[y] up
- * to chain_start[y + 1], c offsets in all. tie_end[e] is the entry past each entry's tied group.
+ * Instance x owns the orders from instance_start[x] up to instance_start[x + 1], i offsets in all.
+ * Order y, of order_weight[w], lists labels from best to worst in label[e], from order_start[y] up
+ * to order_start[y + 1], c offsets in all. tie_end[e] is the entry past each entry's tied group.
  */
 
-/* Set wins[n][m][m] to the weight of the chains that put i strictly before j. */
+/* Set wins[n][m][m] to the weight of the orders that put i strictly before j. */
 int lr_count_wins(int64_t n, int64_t k, int64_t i, int64_t c, int64_t w, int64_t e, int64_t m,
                   const uint64_t *begin, const uint64_t *end, const uint32_t *member,
                   const double *member_weight, const uint64_t *instance_start,
-                  const uint64_t *chain_start, const double *chain_weight, const uint32_t *label,
+                  const uint64_t *order_start, const double *order_weight, const uint32_t *label,
                   const uint64_t *tie_end, double *wins);
 
 /* Move single labels within order[n][m], in place, until no move contradicts fewer wins. */
 int lr_improve_order(int64_t n, int64_t m, const double *wins, uint32_t *order);
 
 /* Add the derivatives of Breslow's log-likelihood at scores[n][m] to the outputs. weights[n][m] is
- * proportional to exp(scores), or zero throughout a row where that would underflow. The negated
+ * proportional to exp(scores), and unread in the rows in_logs[n], where it underflows. The negated
  * Hessian comes in either form, as d and h are m or 0: as the links[n][h][h] that
  * lr_solve_laplacian takes, or as its diagonal[n][d] and its product[n][d] with direction[n][d]. */
 int lr_plackett_luce_derivatives(int64_t n, int64_t k, int64_t i, int64_t c, int64_t w, int64_t e,
                                  int64_t m, int64_t d, int64_t h, const uint64_t *begin,
                                  const uint64_t *end, const uint32_t *member,
                                  const double *member_weight, const uint64_t *instance_start,
-                                 const uint64_t *chain_start, const double *chain_weight,
+                                 const uint64_t *order_start, const double *order_weight,
                                  const uint32_t *label, const uint64_t *tie_end,
                                  const double *scores, const double *weights,
-                                 const double *direction, double *gradient, double *diagonal,
-                                 double *product, double *links);
+                                 const uint8_t *in_logs, const double *direction, double *gradient,
+                                 double *diagonal, double *product, double *links);
 
 /* Solve (L + diag(ridge[n][m])) step[n][m] = gradient[n][m], for a positive ridge. L is the
  * Laplacian with the weight links[i][j] + links[j][i] between i and j, from links[n][m][m]. */
@@ -158,14 +158,13 @@ int lr_solve_laplacian(int64_t n, int64_t m, const double *links, const double *
 
 /* Set loss[n] to the logistic loss over the pairs of instance[n], and gradient[n][m] and
  * curvature[n][m] to its first two derivatives in each score. weights[n][m] is exp(scores), and
- * spans at most exp(300) in a row; a wider row holds its scores instead, shifted below zero.
- * A pair tied above last place is half a win each way, and a pair
- * tied last is left out. */
+ * spans at most exp(300) in a row; the rows in_logs[n] hold the scores themselves. A pair tied
+ * above last place is half a win each way, and a pair tied last is left out. */
 int lr_pairwise_logistic(int64_t n, int64_t i, int64_t c, int64_t w, int64_t e, int64_t m,
                          const uint32_t *instance, const uint64_t *instance_start,
-                         const uint64_t *chain_start, const double *chain_weight,
+                         const uint64_t *order_start, const double *order_weight,
                          const uint32_t *label, const uint64_t *tie_end, const double *weights,
-                         double *gradient, double *curvature, double *loss);
+                         const uint8_t *in_logs, double *gradient, double *curvature, double *loss);
 
 /* List in neighbor[n][k] the k points nearest to queries[n][d], ties by index, with their
  * squared[n][k] distances. points[b][d][s] holds b blocks of s points, or NaN as padding, numbered

@@ -10,10 +10,11 @@ from lrabstain._backend.signatures import KERNELS
 PAGE = Path(__file__).with_name("api.md")
 # By the module that defines a name.
 SECTIONS = {
-    "Rankings": ("rankings", "comparisons"),
+    "Rankings": ("observations",),
     "Relations": ("relations",),
     "Distributions": ("distributions",),
-    "Estimators": ("estimators",),
+    "Estimators": ("estimators", "model_selection"),
+    "Ties and label distributions": ("label_enhancement",),
     "Evaluation": ("evaluation",),
     "Data sets": ("datasets",),
     "Plots": ("plots",),

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from lrabstain import _backend
 from lrabstain._backend import backend, get_include, get_num_threads, set_num_threads, use_backend
-from lrabstain.comparisons import Comparisons
+from lrabstain.distributions.base import Distribution
 from lrabstain.distributions.distances import CostDistance, distance
-from lrabstain.distributions.mallows import Mallows
-from lrabstain.distributions.marginals.choice import Marginals, mallows_marginals
-from lrabstain.distributions.plackett_luce import PlackettLuce
+from lrabstain.distributions.mallows.distribution import Mallows
+from lrabstain.distributions.mallows.marginals.choice import Marginals, mallows_marginals
+from lrabstain.distributions.plackett_luce.distribution import CompactOrder, PlackettLuce
 from lrabstain.distributions.witness import Witness, transposition_witness
 from lrabstain.evaluation.calibration import (
     CalibrationWarning,
@@ -27,8 +27,10 @@ from lrabstain.evaluation.label_distributions import (
 )
 from lrabstain.evaluation.metrics import aurc, completeness, correctness, kendall_tau
 from lrabstain.evaluation.tradeoff import Tradeoff, tradeoff_curve
-from lrabstain.rankings import orders_from_ranks, ranks_from_orders
+from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.rankings import orders_from_ranks, ranks_from_orders, vote_fractions
 from lrabstain.relations import (
+    RankIntervals,
     find_cycle,
     has_cycle,
     is_partial_order,
@@ -38,7 +40,6 @@ from lrabstain.relations import (
     threshold,
     transitive_closure,
     transitive_reduction,
-    vote_fractions,
 )
 
 __version__ = "0.1.0"
@@ -47,27 +48,29 @@ __version__ = "0.1.0"
 _LAZY_MODULES = ("datasets", "kernels", "plots")
 _LAZY_NAMES = {
     "CalibratedRanker": "estimators.calibrated",
-    "neg_aurc_scorer": "estimators.scorers",
-    "tau_scorer": "estimators.scorers",
+    "neg_aurc_scorer": "model_selection",
+    "tau_scorer": "model_selection",
     "EnsembleRanker": "estimators.ensemble",
-    "LEPROM": "estimators.leprom",
-    "LabelRanker": "estimators.stack",
+    "LEPROM": "label_enhancement.leprom",
+    "LabelRanker": "estimators.stack.ranker",
     "LinearRanker": "estimators.linear",
-    "PROM": "distributions.prom",
+    "OutcomeCurves": "label_enhancement.prom",
+    "Ranker": "estimators.base",
+    "PROM": "label_enhancement.prom",
     "NeighborsRanker": "estimators.neighbors",
-    "cross_tradeoff": "estimators.validation",
+    "cross_tradeoff": "model_selection",
 }
 
 if TYPE_CHECKING:
-    from lrabstain.distributions.prom import PROM
+    from lrabstain.estimators.base import Ranker
     from lrabstain.estimators.calibrated import CalibratedRanker
     from lrabstain.estimators.ensemble import EnsembleRanker
-    from lrabstain.estimators.leprom import LEPROM
     from lrabstain.estimators.linear import LinearRanker
     from lrabstain.estimators.neighbors import NeighborsRanker
-    from lrabstain.estimators.scorers import neg_aurc_scorer, tau_scorer
-    from lrabstain.estimators.stack import LabelRanker
-    from lrabstain.estimators.validation import cross_tradeoff
+    from lrabstain.estimators.stack.ranker import LabelRanker
+    from lrabstain.label_enhancement.leprom import LEPROM
+    from lrabstain.label_enhancement.prom import PROM, OutcomeCurves
+    from lrabstain.model_selection import cross_tradeoff, neg_aurc_scorer, tau_scorer
 else:
 
     def __getattr__(name: str) -> Any:
@@ -87,15 +90,20 @@ __all__ = [
     "PROM",
     "CalibratedRanker",
     "CalibrationWarning",
+    "CompactOrder",
     "Comparisons",
     "CostDistance",
+    "Distribution",
     "EnsembleRanker",
     "LabelRanker",
     "LinearRanker",
     "Mallows",
     "Marginals",
     "NeighborsRanker",
+    "OutcomeCurves",
     "PlackettLuce",
+    "RankIntervals",
+    "Ranker",
     "Tradeoff",
     "Witness",
     "aurc",

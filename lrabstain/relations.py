@@ -7,7 +7,8 @@ label precedes itself, whatever the diagonal of `P`. Every function takes any le
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +25,9 @@ from lrabstain._checks import (
     rounded_like,
 )
 from lrabstain._types import Array, Bools, Floats, Indices, Ints
-from lrabstain.rankings import as_ranks
+
+# Turns a batch of `P` and a threshold into partial orders.
+Cut: TypeAlias = Callable[[Floats, float], Bools]
 
 
 class RankIntervals(NamedTuple):
@@ -88,7 +91,7 @@ def _cycles(relation: Bools) -> tuple[Indices, Indices]:
 
 
 def has_cycle(relation: ArrayLike) -> Any:
-    """Say for each relation whether some label precedes itself through a chain of labels.
+    """Say for each relation whether some label precedes itself by way of other labels.
 
     Examples
     --------
@@ -236,26 +239,28 @@ def repair(P: ArrayLike, q: float, out: Bools | None = None) -> Bools:
     return relation
 
 
-def vote_fractions(ranks: ArrayLike) -> Floats:
-    """Return `P`: the share of the rankings along axis -2 that put label i before label j.
+def require_partial_orders(relation: Array, q: float) -> None:
+    """Raise if thresholding, under a distance without the theorem's guarantee, went wrong."""
+    if (bad := ~np.asarray(is_partial_order(relation))).any():
+        raise ValueError(
+            f"At q = {q}, {locate('the relation', bad)} is not a partial order, since the distance "
+            "is not known to have the transposition property. `repair(P, q)` makes one from the "
+            "pairwise probabilities."
+        )
 
-    A tie is half a vote each way. Only rankings that hold both labels count, and a pair that none
-    holds gets 1/2. Votes are counted exactly and divided once.
 
-    Examples
-    --------
-    >>> vote_fractions([[1, 2], [1, 2], [1, 2], [2, 1]])
-    array([[0.5 , 0.75],
-           [0.25, 0.5 ]])
-    """
-    ranks = as_ranks(ranks)
-    if ranks.ndim < 2:
-        raise ValueError(f"ranks must have shape (..., voters, M), not {ranks.shape}.")
-    *batch, k, m = ranks.shape
-    P = allocate((*batch, m, m))
-    votes = ranks.reshape(math.prod(batch), k, m)
-    run_rows("vote_fractions", votes, _rows(P), row_work=k * m * m)
-    return P
+def checked_threshold(P: Floats, q: float) -> Bools:
+    """Return `threshold(P, q)`, or raise if that is no partial order."""
+    relation = threshold(P, q)
+    require_partial_orders(relation, q)
+    return relation
+
+
+def choose_cut(transitive: bool, may_repair: bool) -> Cut:
+    """Say how to cut partial orders from a `P` that is known to be `transitive`, or is not."""
+    if transitive:
+        return threshold
+    return repair if may_repair else checked_threshold
 
 
 def rank_intervals(relation: ArrayLike) -> RankIntervals:

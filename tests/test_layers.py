@@ -7,12 +7,18 @@ LAYERS = [
     {"_types"},
     {"kernels"},
     {"_backend"},
-    {"_checks", "chains", "comparisons", "rankings", "relations"},
+    {"_checks"},
+    {"relations"},
+    {"observations"},
     {"distributions"},
     {"evaluation"},
-    {"estimators"},
+    {"_learning"},
+    {"estimators", "label_enhancement"},
+    {"model_selection"},
     {"datasets", "plots"},
-    {"__init__", "__main__", "cli"},
+    {"__init__"},
+    {"cli"},
+    {"__main__"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 
@@ -27,11 +33,12 @@ def imported_parts(path):
 
 
 def test_imports_point_down():
-    root = Path(lrabstain.__file__).parent
-    upward = [
-        (path.name, part)
-        for path in root.rglob("*.py")
-        for part in imported_parts(path)
-        if HEIGHT[part] > HEIGHT[path.relative_to(root).parts[0].removesuffix(".py")]
-    ]
-    assert upward == []
+    root, faults = Path(lrabstain.__file__).parent, []
+    for path in root.rglob("*.py"):
+        own = path.relative_to(root).parts[0].removesuffix(".py")
+        faults += [
+            f"{path.relative_to(root)} imports {part}"
+            for part in imported_parts(path)
+            if part != own and HEIGHT[part] >= HEIGHT[own]
+        ]
+    assert faults == []

@@ -26,17 +26,18 @@ KERNELS = {
     "plackett_luce_partial_order": "weights f8[n,m], q f8 -> relation b1[n,m,m]",
     "plackett_luce_derivatives": (
         "begin u8[n], end u8[n], member u4[k], member_weight f8[k], instance_start u8[i],"
-        " chain_start u8[c], chain_weight f8[w], label u4[e], tie_end u8[e], scores f8[n,m],"
-        " weights f8[n,m], direction f8[n,d] -> gradient f8[n,m], diagonal f8[n,d],"
-        " product f8[n,d], links f8[n,h,h]"
+        " order_start u8[c], order_weight f8[w], label u4[e], tie_end u8[e], scores f8[n,m],"
+        " weights f8[n,m], in_logs b1[n], direction f8[n,d] -> gradient f8[n,m],"
+        " diagonal f8[n,d], product f8[n,d], links f8[n,h,h]"
     ),
     "pairwise_logistic": (
-        "instance u4[n], instance_start u8[i], chain_start u8[c], chain_weight f8[w], label u4[e],"
-        " tie_end u8[e], weights f8[n,m] -> gradient f8[n,m], curvature f8[n,m], loss f8[n]"
+        "instance u4[n], instance_start u8[i], order_start u8[c], order_weight f8[w], label u4[e],"
+        " tie_end u8[e], weights f8[n,m], in_logs b1[n]"
+        " -> gradient f8[n,m], curvature f8[n,m], loss f8[n]"
     ),
     "count_wins": (
         "begin u8[n], end u8[n], member u4[k], member_weight f8[k], instance_start u8[i],"
-        " chain_start u8[c], chain_weight f8[w], label u4[e], tie_end u8[e] -> wins f8[n,m,m]"
+        " order_start u8[c], order_weight f8[w], label u4[e], tie_end u8[e] -> wins f8[n,m,m]"
     ),
     "solve_laplacian": "links f8[n,m,m], ridge f8[n,m], gradient f8[n,m] -> step f8[n,m]",
     "improve_order": "wins f8[n,m,m] -> order u4[n,m]",

@@ -17,8 +17,8 @@ from lrabstain.cli.inputs import describe, read_data, row_weights
 from lrabstain.cli.learners import describe_learner, make_learner
 from lrabstain.cli.mallows import require_mallows
 from lrabstain.datasets import Dataset
-from lrabstain.estimators.validation import cross_tradeoff
 from lrabstain.evaluation.tradeoff import Tradeoff
+from lrabstain.model_selection import cross_tradeoff
 
 # Closer together near 1, where a confident learner gives up most of its pairs.
 _PLOTTED = np.r_[np.arange(50, 100, 2) / 100, 0.99, 0.995, 0.998, 0.999]

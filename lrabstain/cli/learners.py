@@ -6,28 +6,15 @@ from argparse import Namespace
 from typing import Any
 
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import StandardScaler
 
-from lrabstain._types import Bools, Floats
 from lrabstain.cli.arguments import LEARNERS
 from lrabstain.cli.mallows import mallows_caveats
-from lrabstain.distributions.distances import NAMED
 from lrabstain.estimators.ensemble import EnsembleRanker
 from lrabstain.estimators.linear import LinearRanker
 from lrabstain.estimators.neighbors import NeighborsRanker
-from lrabstain.estimators.stack import LabelRanker
-from lrabstain.relations import repair
-
-_MOST_CATEGORIES = 100
-
-
-class RepairedNeighbors(NeighborsRanker):
-    """For distances under which thresholding need not give a partial order."""
-
-    def _cut(self, P: Floats, q: float) -> Bools:
-        return repair(P, q)
+from lrabstain.estimators.stack.ranker import LabelRanker
 
 
 def make_learner(
@@ -37,25 +24,21 @@ def make_learner(
     if name.startswith("labelranker"):
         preset: Any = "fast" if name.endswith("fast") else "accurate"
         return LabelRanker(preset=preset, random_state=args.seed, n_jobs=n_jobs, verbose=verbose)
-    ranker: Any
     if name == "linear":
-        ranker = LinearRanker()
-    elif name == "ensemble":
+        return LinearRanker()
+    ranker: Any
+    if name == "ensemble":
         ranker = EnsembleRanker(random_state=args.seed, n_jobs=n_jobs)
     elif name == "mallows":
-        kind = NeighborsRanker if NAMED[args.distance].has_property else RepairedNeighbors
-        ranker = kind(args.neighbors, "mallows", args.distance, tol=args.tol)
+        ranker = NeighborsRanker(
+            args.neighbors, "mallows", args.distance, tol=args.tol, repair=True
+        )
     else:
         ranker = NeighborsRanker(args.neighbors)
-    numbers = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
-    categories = OneHotEncoder(
-        handle_unknown="ignore", max_categories=_MOST_CATEGORIES, sparse_output=False
-    )
-    prepare = make_column_transformer(
-        (numbers, make_column_selector(dtype_exclude="category")),
-        (categories, make_column_selector(dtype_include="category")),
-    )
-    return make_pipeline(prepare, ranker)
+    # Neighbours need the numbers on one scale. The rest is the rankers' own encoding.
+    numbers = StandardScaler(), make_column_selector(dtype_exclude="category")
+    scaler = make_column_transformer(numbers, remainder="passthrough")
+    return make_pipeline(scaler.set_output(transform="pandas"), ranker)
 
 
 def describe_learner(name: str, args: Namespace) -> str:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TextIO
 import numpy as np
 
 from lrabstain._backend import row_chunks
+from lrabstain._learning.wrappers import final_ranker, fit_clone
 from lrabstain.cli import output
 from lrabstain.cli.inputs import counted, describe, given, read_data, row_weights
 from lrabstain.cli.learners import describe_learner, make_learner
@@ -18,7 +19,6 @@ from lrabstain.cli.mallows import require_mallows
 from lrabstain.datasets import Dataset, read_features
 from lrabstain.datasets.names import listing, shown
 from lrabstain.estimators.calibrated import CalibratedRanker
-from lrabstain.estimators.validation import final_ranker, fit_clone
 from lrabstain.relations import rank_intervals, transitive_reduction
 
 

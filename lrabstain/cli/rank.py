@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from lrabstain._types import Bools, Floats, Ints
-from lrabstain.chains import Chains
 from lrabstain.cli import output
 from lrabstain.cli.inputs import counted, describe, read_data
 from lrabstain.cli.mallows import mallows_caveats, require_mallows
 from lrabstain.datasets import Dataset
-from lrabstain.distributions.mallows import Mallows
-from lrabstain.distributions.plackett_luce import PlackettLuce
+from lrabstain.distributions.mallows.distribution import Mallows
+from lrabstain.distributions.plackett_luce.distribution import PlackettLuce
+from lrabstain.observations.connections import label_groups
+from lrabstain.observations.kinds import as_observations
 from lrabstain.relations import rank_intervals, repair, transitive_reduction
 
 _LIST_WIDTH = 55
@@ -28,7 +29,7 @@ def run(args: Namespace) -> None:
     output.check_destinations(args.output, [args.plot, args.plot_pairwise], [args.data])
     require_mallows(args, [args.model])
     data = read_data(args, needs_features=False)
-    groups = Chains.of(data.ranks, data.weights).components(len(data.label_names))
+    groups = label_groups(as_observations(data.ranks, data.weights))
     model: Mallows | PlackettLuce
     if args.model == "mallows":
         model = Mallows.fit(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lrabstain.datasets.record import Dataset
-from lrabstain.rankings import ranks_by
+from lrabstain.observations.rankings import ranks_by
 
 NAMES = ("digits", "iris", "wine")
 

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from lrabstain.comparisons import Comparisons
 from lrabstain.datasets.layouts import assemble, read_table
 from lrabstain.datasets.matlab import read_label_distributions
 from lrabstain.datasets.options import Names, Options, as_names
@@ -144,7 +143,6 @@ def read_matlab(path: Path) -> Dataset:
 
 
 def _with_unlisted_last(data: Dataset) -> Dataset:
-    if isinstance(data.ranks, Comparisons):
-        raise ValueError("`unlisted=` is for rankings: comparisons have no last place.")
-    last = np.fmax.reduce(data.ranks, axis=1, keepdims=True) + 1
-    return replace(data, ranks=np.where(np.isnan(data.ranks), last, data.ranks))
+    ranks = np.asarray(data.ranks)
+    last = np.fmax.reduce(ranks, axis=1, keepdims=True) + 1
+    return replace(data, ranks=np.where(np.isnan(ranks), last, ranks))

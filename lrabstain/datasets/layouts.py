@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from lrabstain._types import Bools, Floats
-from lrabstain.comparisons import Comparisons
 from lrabstain.datasets.delimited import parse_rows
 from lrabstain.datasets.features import Chooser, Roles, as_features, id_cells, is_index, stacked
 from lrabstain.datasets.header import find_header
@@ -34,6 +33,7 @@ from lrabstain.datasets.orders import (
 from lrabstain.datasets.record import Dataset
 from lrabstain.datasets.source import Source
 from lrabstain.datasets.table import Table
+from lrabstain.observations.comparisons import Comparisons
 
 _ORDERS = ("ranking", "rankings", "order", "orders")
 

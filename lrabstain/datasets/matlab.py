@@ -29,7 +29,7 @@ def read_label_distributions(path: str | os.PathLike[str]) -> LabelDistributions
 
     with open(path, "rb") as file:
         try:
-            variables = loadmat(file)
+            variables = loadmat(file, spmatrix=False)
         except (
             IndexError,
             MatReadError,

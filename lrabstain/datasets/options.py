@@ -54,6 +54,8 @@ class Options:
 
     def require_use(self, layout: str | None) -> None:
         """Refuse an option that a layout would ignore."""
+        if layout == "comparisons" and self.unlisted == "last":
+            raise ValueError("`unlisted=` is for rankings: comparisons have no last place.")
         for name, value in vars(self).items():
             if value and name not in ("layout", "unlisted", *_USES.get(layout, [name])):
                 raise ValueError(f"`{name}=` has no meaning for the layout {layout!r}.")

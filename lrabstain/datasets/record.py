@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lrabstain._types import Floats
-from lrabstain.comparisons import Comparisons
+from lrabstain.observations.comparisons import Comparisons
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,9 +44,7 @@ class Dataset:
 
     def rank_table(self) -> Any:
         """Return `ranks` as a DataFrame with the labels' names, which estimators and plots keep."""
-        if isinstance(self.ranks, Comparisons):
-            raise TypeError("Comparisons make no table of ranks. Use `ranks` and `label_names`.")
-        return pd.DataFrame(self.ranks, columns=list(self.label_names))
+        return pd.DataFrame(np.asarray(self.ranks), columns=list(self.label_names))
 
     def __repr__(self) -> str:
         return (

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from lrabstain._backend import allocate, run_rows
 from lrabstain._checks import as_matrices, as_numbers, frozen, joint_shape, refuse
 from lrabstain._types import Array, Floats, Indices
-from lrabstain.rankings import as_permutations, inverse
+from lrabstain.observations.rankings import as_permutations, inverse
 
 DistanceLike: TypeAlias = "str | Distance | Callable[[Array], ArrayLike]"
 

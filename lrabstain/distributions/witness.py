@@ -11,7 +11,7 @@ from lrabstain._backend import row_chunks
 from lrabstain._checks import as_count
 from lrabstain._types import Array, Floats, Seed
 from lrabstain.distributions.distances import Distance, DistanceLike, as_distance, monge_violation
-from lrabstain.distributions.marginals.enumeration import all_rankings
+from lrabstain.distributions.mallows.marginals.enumeration import all_rankings
 
 _EXHAUSTIVE_LABELS = 9
 _LEADING_LABELS = 6

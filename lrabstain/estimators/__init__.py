@@ -1,1 +1,1 @@
-"""Label rankers in the style of scikit-learn, and their cross-validation."""
+"""The public rankers."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
@@ -14,14 +15,31 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lrabstain._backend import row_chunks
 from lrabstain._checks import as_output, as_threshold, as_weights
-from lrabstain._types import Array, Bools, Floats, Ints
-from lrabstain.chains import Chains, Targets, as_targets
-from lrabstain.comparisons import Comparisons
+from lrabstain._learning.blas import serial_blas
+from lrabstain._learning.features import Encoder, take_rows
+from lrabstain._types import Bools, Floats, Ints
 from lrabstain.distributions.base import Distribution
+from lrabstain.distributions.plackett_luce.distribution import PlackettLuce
 from lrabstain.evaluation.calibration import covering_threshold
-from lrabstain.evaluation.metrics import count_agreements, kendall_tau, matching_truth, weighted_sum
-from lrabstain.evaluation.tradeoff import Tradeoff, as_thresholds
-from lrabstain.relations import threshold
+from lrabstain.evaluation.metrics import kendall_tau
+from lrabstain.evaluation.tradeoff import Tradeoff, as_thresholds, as_tradeoff, count_cuts
+from lrabstain.evaluation.truth import as_truth
+from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.connections import label_groups
+from lrabstain.observations.kinds import Targets, as_observations, as_targets
+from lrabstain.observations.names import in_label_order, label_names_of
+from lrabstain.observations.orders import Observations
+from lrabstain.relations import Cut, threshold
+
+
+class Training(NamedTuple):
+    """The training rows that say something. They are the rows `kept` of all the `targets` given."""
+
+    X: Any
+    observations: Observations
+    weight: Floats
+    targets: Targets
+    kept: Ints
 
 
 class Ranker(BaseEstimator, ABC):
@@ -34,15 +52,33 @@ class Ranker(BaseEstimator, ABC):
     label_names_
         The column names of the training ranks, if they were a DataFrame; else None.
     label_groups_
-        A number for each label, equal where some chain of training comparisons connects two labels.
+        A number for each label, equal where some path of training comparisons connects two labels.
         Across groups, P is 1/2 and the ranker abstains.
     """
 
+    _most_categories: ClassVar[int | None] = None
+
     def _features(self, X: Any, reset: bool) -> Any:
-        """Return checked features whose rows can be sliced."""
-        return validate_data(
-            self, X, reset=reset, dtype=np.float64, order="C", ensure_min_samples=int(reset)
-        )
+        """Return checked and encoded features, whose rows can be sliced."""
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            if reset and X.empty:
+                raise ValueError(f"X must have at least one row and one column, not {X.shape}.")
+        else:
+            has_categories = not reset and self._encoder.has_categories
+            X = validate_data(
+                self,
+                X,
+                reset=reset,
+                accept_sparse="csr",
+                dtype=object if has_categories else np.float64,
+                ensure_all_finite=False,
+                ensure_min_samples=int(reset),
+            )
+        if reset:
+            names = X.columns if hasattr(X, "columns") else (f"x{j}" for j in range(X.shape[1]))
+            self._encoder: Encoder = Encoder(X, list(map(str, names)), self._most_categories)
+        return self._encoder(X)
 
     @abstractmethod
     def _ranks(self, X: Any) -> Ints:
@@ -52,13 +88,14 @@ class Ranker(BaseEstimator, ABC):
     def _pairwise(self, X: Any, out: Floats | None = None) -> Floats:
         """Predict `P` for checked features."""
 
-    @abstractmethod
-    def _cut(self, P: Floats, q: float) -> Bools:
-        """Turn predicted probabilities into partial orders."""
+    @property
+    def _cut(self) -> Cut:
+        """How predicted probabilities become partial orders."""
+        return threshold
 
     def _training_data(
         self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None
-    ) -> tuple[Any, Targets, Floats]:
+    ) -> Training:
         """Check what `fit` was given, record the labels, and drop the rows that say nothing."""
         if y is None:
             raise ValueError(
@@ -70,22 +107,18 @@ class Ranker(BaseEstimator, ABC):
         if not weight.any():
             raise ValueError("sample_weight is zero for every row, so there is nothing to learn.")
         self.n_labels_ = targets.shape[1]
-        self.label_names_ = np.asarray(y.columns, object) if hasattr(y, "columns") else None
-        chains = Chains.of(targets, weight)
-        self.label_groups_ = chains.components(self.n_labels_)
-        kept = np.flatnonzero(chains.orders_a_pair())
+        self.label_names_ = label_names_of(y)
+        observations = as_observations(targets)
+        weighted = observations.weighted(weight)
+        self.label_groups_ = label_groups(weighted)
+        kept = np.flatnonzero(weighted.informative)
         if len(kept) in (0, len(weight)):
-            return X, targets, weight
-        return take_rows(X, kept), targets[kept], weight[kept]
+            return Training(X, observations, weight, targets, np.arange(len(weight)))
+        return Training(take_rows(X, kept), observations[kept], weight[kept], targets, kept)
 
     def _new_features(self, X: Any) -> Any:
         check_is_fitted(self)
         return self._features(X, reset=False)
-
-    def _truth(self, y: Any, n_rows: int) -> Targets:
-        """Check true ranks, whose columns are matched by name where both sides have names."""
-        y = in_label_order(y, self.label_names_)
-        return matching_truth(y, (n_rows, self.n_labels_), "the prediction")
 
     def _unconnected(self) -> Bools | None:
         groups = self.label_groups_
@@ -159,7 +192,7 @@ class Ranker(BaseEstimator, ABC):
     ) -> float:
         """Return the mean Kendall tau of the predicted rankings."""
         predicted = self.predict(X)
-        return float(kendall_tau(self._truth(y, len(predicted)), predicted, sample_weight))
+        return float(kendall_tau(in_label_order(y, self.label_names_), predicted, sample_weight))
 
     def tradeoff(
         self,
@@ -170,17 +203,20 @@ class Ranker(BaseEstimator, ABC):
     ) -> Tradeoff:
         """Score `predict_partial_order` at each of the thresholds `q`, predicting only once."""
         X, thresholds = self._new_features(X), as_thresholds(q)
-        truth, weight = self._truth(y, X.shape[0]), as_weights(sample_weight, (X.shape[0],))
-        counts = np.zeros((len(thresholds), 3))
+        shape = X.shape[0], self.n_labels_
+        truth = as_truth(in_label_order(y, self.label_names_), shape, "the prediction")
+        weight = as_weights(sample_weight, shape[:1])
+        curve = as_tradeoff(thresholds, np.zeros((1, len(thresholds), 2)), np.zeros(1))
         for rows in self._chunks(X):
-            P, part = self._masked_pairwise(take_rows(X, rows)), truth[rows]
-            for total, level in zip(counts, thresholds, strict=True):
-                total += weighted_sum(count_agreements(part, self._cut(P, level)), weight[rows])
-        return Tradeoff(thresholds, counts[:, 0], counts[:, 1], float(counts[0, 2]))
+            P = self._masked_pairwise(take_rows(X, rows))
+            counts = count_cuts(truth[rows], P, self._cut, thresholds, weight[rows])
+            curve += as_tradeoff(thresholds, *counts)
+        return curve
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 
@@ -204,8 +240,17 @@ class DistributionRanker(Ranker):
     def _pairwise(self, X: Any, out: Floats | None = None) -> Floats:
         return self._distribution(X).pairwise(out)
 
-    def _cut(self, P: Floats, q: float) -> Bools:
-        return threshold(P, q)
+
+class ScoreRanker(DistributionRanker):
+    """A ranker whose scores are the log weights of a Plackett-Luce distribution."""
+
+    @abstractmethod
+    def _scores(self, X: Any) -> Floats:
+        """Predict a score per label for encoded features."""
+
+    def _distribution(self, X: Any) -> PlackettLuce:
+        with serial_blas():
+            return PlackettLuce.from_scores(self._scores(X))
 
 
 class MetaRanker(Ranker):
@@ -229,23 +274,3 @@ class MetaRanker(Ranker):
         if hasattr(member, "__sklearn_tags__") and not isinstance(member, Pipeline):
             tags.input_tags = get_tags(member).input_tags
         return tags
-
-
-def in_label_order(table: Any, label_names: Array | None) -> Any:
-    """Put a DataFrame's columns in the order of the training labels, if those have names."""
-    if label_names is None or not hasattr(table, "columns"):
-        return table
-    given, names = list(table.columns), list(label_names)
-    if set(given) != set(names):
-        raise ValueError(f"The table has the labels {given}, but the model has {names}.")
-    return table if given == names else table[names]
-
-
-def take_rows(X: Any, rows: slice | Array) -> Any:
-    """Select rows of an array, a sparse matrix, a DataFrame or `Comparisons`."""
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
-
-
-def count_rows(X: Any) -> int:
-    """Count the rows of anything that `take_rows` takes, or of a list."""
-    return X.shape[0] if hasattr(X, "shape") else len(X)

@@ -10,13 +10,16 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from lrabstain._checks import as_count
-from lrabstain._types import Bools, Floats, Ints
-from lrabstain.comparisons import Comparisons
+from lrabstain._learning.features import take_rows
+from lrabstain._learning.wrappers import final_ranker, fit_clone
+from lrabstain._types import Floats, Ints
 from lrabstain.distributions.base import Distribution
-from lrabstain.estimators.base import DistributionRanker, MetaRanker, Ranker, take_rows
-from lrabstain.estimators.stack import LabelRanker
-from lrabstain.estimators.validation import final_ranker, fit_clone
+from lrabstain.estimators.base import MetaRanker, Ranker
+from lrabstain.estimators.stack.ranker import LabelRanker
 from lrabstain.evaluation.calibration import as_share, certified_threshold, covering_threshold
+from lrabstain.evaluation.truth import as_truth
+from lrabstain.observations.comparisons import Comparisons
+from lrabstain.relations import Cut, checked_threshold, threshold
 
 
 class CalibratedRanker(MetaRanker):
@@ -81,12 +84,12 @@ class CalibratedRanker(MetaRanker):
         )
         as_share(self.completeness or 0, "completeness", closed=True)
         as_share(self.confidence, "confidence")
-        X, targets, weight = self._training_data(X, y, sample_weight)
+        X, _, weight, targets, kept = self._training_data(X, y, sample_weight)
         shuffled = check_random_state(self.random_state).permutation(len(weight))
         held, train = map(np.sort, np.split(shuffled, [self._rows_to_hold(len(weight))]))
         train_weight = None if sample_weight is None else weight[train]
         self.estimator_ = fit_clone(
-            self._member(), take_rows(X, train), targets[train], train_weight
+            self._member(), take_rows(X, train), targets[kept[train]], train_weight
         )
         self._ranker, features = final_ranker(self.estimator_, take_rows(X, held))
         if not isinstance(self._ranker, Ranker):
@@ -95,13 +98,15 @@ class CalibratedRanker(MetaRanker):
                 "model's pairwise probabilities, use `calibrate_threshold`."
             )
         self.label_groups_ = self._ranker.label_groups_
-        truth, P = targets[held], self._ranker.predict_pairwise(features)
+        P = self._ranker.predict_pairwise(features)
+        truth = as_truth(targets[kept[held]], P.shape[:2], "P")
         if self.completeness is not None:
             self.threshold_ = covering_threshold(
                 truth, P, self.completeness, self._cut, weight[held]
             )
         else:
-            cut = None if isinstance(self._ranker, DistributionRanker) else self._cut
+            # A check changes no pair, so it can wait for the threshold that is chosen.
+            cut = threshold if self._cut is checked_threshold else self._cut
             self.threshold_ = certified_threshold(
                 truth, P, weight[held], correctness, self.confidence, cut
             )
@@ -132,8 +137,9 @@ class CalibratedRanker(MetaRanker):
     def _pairwise(self, X: Any, out: Floats | None = None) -> Floats:
         return self._ranker.predict_pairwise(self._inner(X), out)
 
-    def _cut(self, P: Floats, q: float) -> Bools:
-        return self._ranker._cut(P, q)
+    @property
+    def _cut(self) -> Cut:
+        return self._ranker._cut
 
     def _own_threshold(self) -> float:
         return self.threshold_

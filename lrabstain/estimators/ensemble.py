@@ -1,4 +1,4 @@
-"""The earlier method: votes of bagged rankers, repaired into a partial order."""
+"""The paper's baseline: votes of bagged rankers, repaired into a partial order."""
 
 from __future__ import annotations
 
@@ -11,22 +11,21 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from lrabstain._checks import as_count
-from lrabstain._types import Bools, Floats, Ints
-from lrabstain.chains import Targets, count_wins
-from lrabstain.comparisons import Comparisons
-from lrabstain.distributions.mallows_fit import borda_lag
-from lrabstain.estimators.base import MetaRanker, Ranker, take_rows
+from lrabstain._learning.features import take_rows
+from lrabstain._types import Floats, Ints
+from lrabstain.distributions.mallows.fit import borda_lag
+from lrabstain.estimators.base import MetaRanker, Ranker, Training
 from lrabstain.estimators.neighbors import NeighborsRanker
-from lrabstain.rankings import ranks_by
-from lrabstain.relations import repair, vote_fractions
+from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.rankings import ranks_by, vote_fractions
+from lrabstain.relations import Cut, choose_cut
 
 
 class BordaNeighbors(NeighborsRanker):
     """Predicts the neighbours' Borda count, in which labels may tie: half a vote each way."""
 
     def _ranks(self, X: Floats) -> Ints:
-        wins = count_wins(self._chains, self._samples(X).members(), self.n_labels_)
-        lag = borda_lag(wins)
+        lag = borda_lag(self._samples(X).wins())
         return 1 + (lag[:, None, :] < lag[:, :, None]).sum(axis=2)
 
 
@@ -82,10 +81,10 @@ class EnsembleRanker(MetaRanker):
     ) -> EnsembleRanker:
         """Fit the members on bootstrap samples of `X` and its ranks or comparisons `y`."""
         n_estimators = as_count(self.n_estimators, "n_estimators")
-        X, targets, weight = self._training_data(X, y, sample_weight)
+        training = self._training_data(X, y, sample_weight)
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_estimators)
         self.estimators_ = Parallel(n_jobs=self.n_jobs)(
-            delayed(_fit_member)(self._member(), X, targets, weight, int(seed)) for seed in seeds
+            delayed(_fit_member)(self._member(), training, int(seed)) for seed in seeds
         )
         return self
 
@@ -101,16 +100,18 @@ class EnsembleRanker(MetaRanker):
     def _ranks(self, X: Any) -> Ints:
         return ranks_by(-self._pairwise(X).sum(axis=2).round(9))
 
-    def _cut(self, P: Floats, q: float) -> Bools:
-        return repair(P, q)
+    @property
+    def _cut(self) -> Cut:
+        return choose_cut(transitive=False, may_repair=True)
 
 
-def _fit_member(template: Any, X: Any, targets: Targets, weight: Floats, seed: int) -> Any:
+def _fit_member(template: Any, training: Training, seed: int) -> Any:
+    X, _, weight, targets, kept = training
     rng = np.random.default_rng(seed)
     member = clone(template, safe=False)
     if hasattr(member, "get_params"):
         names = [name for name in member.get_params() if name.split("__")[-1] == "random_state"]
         member.set_params(**{name: int(rng.integers(2**31 - 1)) for name in names})
     rows = np.sort(rng.choice(len(weight), len(weight), p=weight / weight.sum()))
-    member.fit(take_rows(X, rows), targets[rows])
+    member.fit(take_rows(X, rows), targets[kept[rows]])
     return member

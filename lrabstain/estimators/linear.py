@@ -14,13 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from lrabstain._checks import as_number
+from lrabstain._learning.blas import serial_blas
+from lrabstain._learning.folds import make_folds
+from lrabstain._learning.pair_loss import PairLoss
+from lrabstain._learning.ridge import Design, RidgeFit, follow_path
+from lrabstain._learning.scaling import Scale
 from lrabstain._types import Floats
-from lrabstain.comparisons import Comparisons
-from lrabstain.estimators.blas import serial_blas
-from lrabstain.estimators.features import Scale
-from lrabstain.estimators.pair_loss import PairLoss
-from lrabstain.estimators.ridge import Design, RidgeFit, follow_path
-from lrabstain.estimators.score_ranker import ScoreRanker
+from lrabstain.estimators.base import ScoreRanker
+from lrabstain.observations.comparisons import Comparisons
 
 
 class LinearRanker(ScoreRanker):
@@ -69,9 +70,10 @@ class LinearRanker(ScoreRanker):
         """Learn from the rows of `X` and their ranks or comparisons `y`."""
         if self.alpha is not None and not 0 < as_number(self.alpha, "alpha") < math.inf:
             raise ValueError(f"alpha must be positive and finite, or None, not {self.alpha}.")
-        X, targets, weight, folds = self._training(X, y, sample_weight, np.random.default_rng(0))
+        X, observations, weight, targets, kept = self._training_data(X, y, sample_weight)
+        folds = make_folds(self.cv, kept, len(targets), np.random.default_rng(0))
         with serial_blas():
-            loss, (center, spread) = PairLoss(targets, weight), Scale.of(X, weight)
+            loss, (center, spread) = PairLoss(observations, weight), Scale.of(X, weight)
             if issparse(X):
                 design = Design((X * (1 / spread)).tocsr(), center / spread)
             else:

@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lrabstain._checks import as_count, as_prior
-from lrabstain._types import Bools, Floats, Ints
-from lrabstain.chains import Chains, count_wins
-from lrabstain.comparisons import Comparisons
+from lrabstain._learning.features import as_dense
+from lrabstain._learning.neighbor_search import NeighborIndex
+from lrabstain._types import Floats, Ints
 from lrabstain.distributions.base import Distribution
 from lrabstain.distributions.distances import DistanceLike, as_distance
-from lrabstain.distributions.mallows import Mallows, require_partial_orders
-from lrabstain.distributions.mallows_fit import fit_centers
-from lrabstain.distributions.marginals.choice import as_tolerance
-from lrabstain.distributions.plackett_luce import PlackettLuce
-from lrabstain.distributions.plackett_luce_fit import fit_scores
-from lrabstain.distributions.samples import Samples
+from lrabstain.distributions.mallows.distribution import Mallows
+from lrabstain.distributions.mallows.fit import fit_centers
+from lrabstain.distributions.mallows.marginals.choice import as_tolerance
+from lrabstain.distributions.plackett_luce.distribution import PlackettLuce
+from lrabstain.distributions.plackett_luce.fit import fit_scores
 from lrabstain.estimators.base import DistributionRanker
-from lrabstain.estimators.neighbor_search import NeighborIndex
-from lrabstain.relations import transitive_closure
+from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.samples import Samples
+from lrabstain.relations import Cut, choose_cut, transitive_closure
 
 
 class NeighborsRanker(DistributionRanker):
@@ -36,7 +36,7 @@ class NeighborsRanker(DistributionRanker):
         How many neighbours to use; all rows, if there are fewer.
     model
         `"plackett_luce"` or `"mallows"`. A Mallows centre orders all labels, so there P is set to
-        1/2 for the pairs whose order no chain of the neighbours' wins supports.
+        1/2 for the pairs whose order no path of the neighbours' wins supports.
     distance
         The distance between rankings for the Mallows model; see `distance`. Under Kendall's, the
         centre of complete rankings is their mean rank.
@@ -48,6 +48,9 @@ class NeighborsRanker(DistributionRanker):
         distributions' `fit`.
     tol
         The largest error to accept in Mallows marginals.
+    repair
+        Under a distance without the transposition property, a threshold may give no partial order.
+        That raises `ValueError`, or with this is mended by `repair`.
 
     Examples
     --------
@@ -65,6 +68,7 @@ class NeighborsRanker(DistributionRanker):
         weights: Literal["dudani", "uniform"] = "dudani",
         prior: float = 0.1,
         tol: float = 1e-3,
+        repair: bool = False,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.model = model
@@ -72,22 +76,20 @@ class NeighborsRanker(DistributionRanker):
         self.weights = weights
         self.prior = prior
         self.tol = tol
+        self.repair = repair
 
     def fit(
         self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
     ) -> NeighborsRanker:
         """Store the rows of `X` with their ranks or comparisons `y`."""
         self._check_parameters()
-        X, self._targets, self._weight = self._training_data(X, y, sample_weight)
+        X, self._observations, weight, _, _ = self._training_data(X, y, sample_weight)
         as_distance(self.distance, self.n_labels_)
-        if isinstance(self._targets, np.ndarray):
-            self._targets = self._targets.copy()
-        self._weight = self._weight.copy()
-        self._chains, self._index = Chains.of(self._targets), NeighborIndex(X)
-        places = len(X) * self.n_labels_
-        strict = np.array_equal(self._chains.tie_end, np.arange(1, places + 1))
-        self._complete = strict and not isinstance(self._targets, Comparisons)
+        self._weight, self._index = weight.copy(), NeighborIndex(X)
         return self
+
+    def _features(self, X: Any, reset: bool) -> Floats:
+        return as_dense(super()._features(X, reset))
 
     def _check_parameters(self) -> None:
         as_count(self.n_neighbors, "n_neighbors")
@@ -107,7 +109,7 @@ class NeighborsRanker(DistributionRanker):
             # Distances that differ only by rounding are equal.
             nearness[nearness[:, 0] <= 1e-12 * distances[:, -1]] = 1
             weight *= nearness / nearness.mean(axis=1, keepdims=True)
-        return Samples(self._targets, self._chains, neighbor, weight)
+        return Samples.of(self._observations, neighbor, weight)
 
     def _distribution(self, X: Floats) -> Distribution:
         return self._fitted(self._samples(X))
@@ -115,18 +117,23 @@ class NeighborsRanker(DistributionRanker):
     def _fitted(self, samples: Samples) -> Distribution:
         if self.model == "mallows":
             return Mallows._fit(
-                samples, (len(samples.member),), self.prior, self.distance, self.tol, 0, few=True
+                samples,
+                (samples.n_fits,),
+                self.prior,
+                self.distance,
+                self.tol,
+                0,
+                by_mean_rank=True,
             )
         return PlackettLuce.from_scores(fit_scores(samples, self.prior))
 
     def _pairwise(self, X: Floats, out: Floats | None = None) -> Floats:
         samples = self._samples(X)
         P = self._fitted(samples).pairwise(out)
-        if self.model == "mallows" and not self._complete:
-            # A centre orders all labels, even those that the neighbours tie or omit. What chains of
+        if self.model == "mallows" and (self._observations.list_lengths < self.n_labels_ - 1).any():
+            # A centre orders all labels, even those that the neighbours tie or omit. What paths of
             # their wins support is transitive, so keeping only that leaves a partial order.
-            wins = count_wins(self._chains, samples.members(), self.n_labels_)
-            guessed = (P > 0.5) & ~transitive_closure(wins > 0)
+            guessed = (P > 0.5) & ~transitive_closure(samples.wins() > 0)
             P[guessed | guessed.transpose(0, 2, 1)] = 0.5
         return P
 
@@ -134,12 +141,11 @@ class NeighborsRanker(DistributionRanker):
         if self.model != "mallows":
             return super()._ranks(X)
         centers = fit_centers(
-            self._samples(X), as_distance(self.distance, self.n_labels_), few=True
+            self._samples(X), as_distance(self.distance, self.n_labels_), by_mean_rank=True
         )
         return np.add(centers, 1, dtype=np.int64)
 
-    def _cut(self, P: Floats, q: float) -> Bools:
-        relation = super()._cut(P, q)
-        if self.model == "mallows" and not as_distance(self.distance, self.n_labels_).has_property:
-            require_partial_orders(relation, q)
-        return relation
+    @property
+    def _cut(self) -> Cut:
+        distance = as_distance(self.distance, self.n_labels_)
+        return choose_cut(self.model != "mallows" or distance.has_property, self.repair)

@@ -5,20 +5,17 @@ from __future__ import annotations
 import math
 import warnings
 from bisect import bisect_left
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lrabstain._checks import as_matrices, as_number, as_weights
-from lrabstain._types import Array, Bools, Floats, Ints
-from lrabstain.chains import Targets
-from lrabstain.comparisons import Comparisons
-from lrabstain.evaluation.metrics import count_agreements, matching_truth, weighted_sum
-from lrabstain.evaluation.tradeoff import count_above
-from lrabstain.relations import threshold
-
-Cut = Callable[[Floats, float], Bools]
+from lrabstain._types import Array, Floats, Ints
+from lrabstain.evaluation.metrics import weighted_sum
+from lrabstain.evaluation.tradeoff import count_cuts
+from lrabstain.evaluation.truth import Truth, as_truth
+from lrabstain.observations.comparisons import Comparisons
+from lrabstain.relations import Cut, threshold
 
 # Even steps in the log odds, from the largest double below 1 down to 1/2.
 _GRID = 1 / (1 + np.exp(-np.r_[np.arange(36, 10, -0.25), np.arange(250, -1, -1) / 25]))
@@ -65,44 +62,34 @@ def calibrate_threshold(
     0.5
     """
     P = as_matrices(P, "P")
-    truth = matching_truth(ranks, P.shape[:-1], "P")
+    truth = as_truth(ranks, P.shape[:-1], "P")
     weight = as_weights(sample_weight, P.shape[:-2]).ravel()
     return certified_threshold(truth, P, weight, correctness, confidence)
 
 
 def certified_threshold(
-    truth: Targets,
+    truth: Truth,
     P: Array,
     weight: Floats,
     correctness: float,
     confidence: float,
-    cut: Cut | None = None,
+    cut: Cut = threshold,
 ) -> float:
-    """Calibrate the relations `cut(P, q)`, or `P > q`; docs/calibration.md gives the method."""
+    """Calibrate the relations `cut(P, q)`; docs/calibration.md gives the method."""
     allowed = (1 - as_share(correctness, "correctness")) / 2
     level = 1 - as_share(confidence, "confidence")
-    n, m = truth.shape
-
-    def counts_at(q: Floats, per_row: bool) -> Floats:
-        if cut is None:
-            return count_above(truth, P, weight, q, per_row)[0]
-        parts = (count_agreements(truth, cut(P, each))[:, :2] * weight[:, None] for each in q)
-        return np.stack([x if per_row else x.sum(axis=0, keepdims=True) for x in parts], axis=1)
-
+    n = len(truth)
     # One constant for all rows: dividing by a row's own pairs would test another quantity.
-    most = m * (m - 1) / 2
-    if isinstance(truth, Comparisons):
-        most = np.bincount(truth.instance, truth.weight).max(initial=0)
-    most = most * weight.max(initial=0) or 1.0
+    most = truth.pairs_by_row().max(initial=0) * weight.max(initial=0) or 1.0
     blocks = np.array_split(_GRID, min(1 + n * len(_GRID) // _COUNTS_AT_ONCE, len(_GRID)))
-    totals = counts_at(_GRID, False)[0] / most
+    totals = count_cuts(truth, P, cut, _GRID, weight)[0][0] / most
     granted = _starting_levels(totals.sum(axis=1), allowed, level)
     # A bet may stop at its peak only if the rows come in no particular order.
     shuffled = np.random.default_rng(0).permutation(n)
     lowest, held, index = 1.0, 0.0, 0
     for block in blocks:
         if held or granted[index : index + len(block)].any():
-            counts = counts_at(block, True)
+            counts = count_cuts(truth, P, cut, block, weight, per_row=True)[0]
             for column, q in enumerate(block):
                 # A test that passes hands its level on to the next, and one that fails loses it.
                 held += granted[index + column]
@@ -184,12 +171,12 @@ def threshold_for_completeness(
     0.6
     """
     P = as_matrices(P, "P")
-    truth = None if ranks is None else matching_truth(ranks, P.shape[:-1], "P")
+    truth = None if ranks is None else as_truth(ranks, P.shape[:-1], "P")
     return covering_threshold(truth, P.reshape(-1, *P.shape[-2:]), completeness, threshold)
 
 
 def covering_threshold(
-    truth: Targets | None, P: Floats, completeness: float, cut: Cut, weight: Floats | None = None
+    truth: Truth | None, P: Floats, completeness: float, cut: Cut, weight: Floats | None = None
 ) -> float:
     """Bisect over the values of `P`, at which alone `cut(P, q)` changes."""
     target = as_share(completeness, "completeness", closed=True)
@@ -200,7 +187,7 @@ def covering_threshold(
         relation = cut(P, q)
         if truth is None:
             return bool(np.count_nonzero(relation) >= target * (n * m * (m - 1) // 2) * (1 - 1e-15))
-        right, wrong, ordered = weighted_sum(count_agreements(truth, relation), row_weight)
+        right, wrong, ordered = weighted_sum(truth.agreements(relation), row_weight)
         return bool(right + wrong >= target * ordered * (1 - 1e-15))
 
     falling = np.unique(np.append(P[P > 0.5], [0.5, 1]))[::-1]

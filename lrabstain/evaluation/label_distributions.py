@@ -17,7 +17,7 @@ from lrabstain._backend import no_fork
 from lrabstain._checks import as_number, as_vectors, as_weights, locate, refuse
 from lrabstain._types import Floats, Ints
 from lrabstain.evaluation.metrics import ratio, weighted_sum
-from lrabstain.rankings import places
+from lrabstain.observations.rankings import places
 
 # Published distributions are often rounded to two or three decimals.
 _SUM_TOLERANCE = 0.025

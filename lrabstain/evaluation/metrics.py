@@ -11,29 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lrabstain._backend import map_rows, no_fork, require_memory, run, run_rows
+from lrabstain._backend import map_rows, no_fork, require_memory
 from lrabstain._checks import as_matrices, as_weights, probability_rows
-from lrabstain._types import Array, Floats, Shape
-from lrabstain.chains import Targets, as_targets
-from lrabstain.comparisons import Comparisons
-from lrabstain.rankings import as_ranks
+from lrabstain._types import Floats
+from lrabstain.evaluation.truth import as_truth
+from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.names import in_label_order, label_names_of
+from lrabstain.observations.rankings import as_ranks
 from lrabstain.relations import as_relations
-
-
-def matching_truth(ranks: ArrayLike | Comparisons, shape: Shape, name: str) -> Targets:
-    """Return the truth for predictions whose ranks would have `shape`, with its rows flattened."""
-    if isinstance(ranks, Comparisons):
-        found = (max(len(ranks), math.prod(shape[:-1])), ranks.n_labels)
-        if found == (math.prod(shape[:-1]), shape[-1]):
-            return as_targets(ranks, found[0])
-    else:
-        array = as_ranks(ranks)
-        if (found := array.shape) == shape:
-            return array.reshape(-1, shape[-1])
-    raise ValueError(
-        f"ranks has shape {found}, but {name} is for shape {shape}: they must have the same rows "
-        "and labels."
-    )
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Any:
@@ -47,21 +32,6 @@ def weighted_sum(values: Floats, weight: Floats) -> Any:
     return np.einsum("r,r...->...", weight, values)
 
 
-def _sums_by_instance(truth: Comparisons, right: Array, wrong: Array) -> Floats:
-    columns = [np.bincount(truth.instance, truth.weight * x, len(truth)) for x in (right, wrong, 1)]
-    return np.column_stack(columns).astype(np.float64)
-
-
-def count_agreements(truth: Targets, relation: Array) -> Floats:
-    """Return each row's concordant, discordant and truly ordered pairs."""
-    if isinstance(truth, Comparisons):
-        right = relation[truth.instance, truth.winner, truth.loser]
-        return _sums_by_instance(truth, right, relation[truth.instance, truth.loser, truth.winner])
-    counts = np.empty((len(truth), 3))
-    run_rows("count_agreements", truth, relation, counts, row_work=truth.shape[1] ** 2)
-    return counts
-
-
 def _agreements(
     ranks: ArrayLike | Comparisons,
     relation: ArrayLike,
@@ -69,8 +39,8 @@ def _agreements(
     per_row: bool,
 ) -> Floats:
     relation = as_relations(relation)
-    truth = matching_truth(ranks, relation.shape[:-1], "relation")
-    counts = count_agreements(truth, relation.reshape(-1, *relation.shape[-2:]))
+    truth = as_truth(ranks, relation.shape[:-1], "relation")
+    counts = truth.agreements(relation.reshape(-1, *relation.shape[-2:]))
     weight = as_weights(sample_weight, relation.shape[:-2]).ravel()
     return counts.T.reshape(3, *relation.shape[:-2]) if per_row else weighted_sum(counts, weight)
 
@@ -112,12 +82,6 @@ def completeness(
     return ratio(concordant + discordant, ordered)
 
 
-def _aligned(table: Any, model: Any) -> Any:
-    """Put a DataFrame's columns in the order of another's that has the same names."""
-    own, wanted = (list(getattr(each, "columns", [])) for each in (table, model))
-    return table[wanted] if own != wanted and set(own) == set(wanted) else table
-
-
 def kendall_tau(
     ranks: ArrayLike | Comparisons,
     predicted: ArrayLike,
@@ -133,38 +97,15 @@ def kendall_tau(
     >>> float(kendall_tau([[1, 2, 3], [1, 2, 3]], [[1, 2, 3], [3, 2, 1]]))
     0.0
     """
-    predicted = as_ranks(_aligned(predicted, ranks), "predicted")
-    shape, m = predicted.shape[:-1], predicted.shape[-1]
-    truth, guess = matching_truth(ranks, predicted.shape, "predicted"), predicted.reshape(-1, m)
+    predicted = as_ranks(in_label_order(predicted, label_names_of(ranks)), "predicted")
+    truth, shape = as_truth(ranks, predicted.shape, "predicted"), predicted.shape[:-1]
     weight = as_weights(sample_weight, shape).ravel()
-    if isinstance(truth, Comparisons):
-        winner, loser = guess[truth.instance, truth.winner], guess[truth.instance, truth.loser]
-        counts = _sums_by_instance(truth, winner < loser, loser < winner)
-    else:
-        counts = np.empty((len(truth), 3))
-
-        def fill(rows: slice) -> None:
-            relation = guess[rows, :, None] < guess[rows, None, :]
-            run("count_agreements", truth[rows], relation, counts[rows])
-
-        map_rows(fill, len(truth), 4 * m * m)
+    counts = truth.rank_agreements(predicted.reshape(-1, predicted.shape[-1]))
     tau = ratio(counts[:, 0] - counts[:, 1], counts[:, 2])
     if per_row:
         return tau.reshape(shape)[()]
     counted = counts[:, 2] > 0
     return ratio(weighted_sum(tau[counted], weight[counted]), weight[counted].sum())
-
-
-def decisions(truth: Targets, P: Array, rows: slice) -> tuple[Array, Floats, Floats, Floats]:
-    """List the truly ordered pairs of some rows: row, P the right way and the wrong way, weight."""
-    chunk = probability_rows(P, rows)
-    if isinstance(truth, Comparisons):
-        part = truth[rows]
-        row, winner, loser, weight = part.instance, part.winner, part.loser, part.weight
-    else:
-        row, winner, loser = np.nonzero(truth[rows, :, None] < truth[rows, None, :])  # type: ignore[assignment]
-        weight = np.ones(len(row))
-    return row + np.int64(rows.start), chunk[row, winner, loser], chunk[row, loser, winner], weight
 
 
 def aurc(
@@ -185,15 +126,14 @@ def aurc(
         from scipy.special import digamma
 
     P = as_matrices(P, "P")
-    truth = matching_truth(ranks, P.shape[:-1], "P")
+    truth = as_truth(ranks, P.shape[:-1], "P")
     row_weight = as_weights(sample_weight, P.shape[:-2]).ravel()
-
-    pairs = len(truth.winner) if isinstance(truth, Comparisons) else P.size / 2
-    require_memory(96 * pairs, "Sorting all pairs", "`tradeoff_curve` needs no memory.")
+    require_memory(96 * truth.n_pairs(), "Sorting all pairs", "`tradeoff_curve` needs no memory.")
 
     def listed(rows: slice) -> Floats:
-        row, right, wrong, weight = decisions(truth, P, rows)
-        weight = weight * row_weight[row]
+        chunk, (row, winner, loser, weight) = probability_rows(P, rows), truth[rows].pairs()
+        right, wrong = chunk[row, winner, loser], chunk[row, loser, winner]
+        weight = weight * row_weight[rows][row]
         error = (np.sign(wrong - right) + 1) / 2
         return np.array([-np.maximum(right, wrong), weight, weight * error])[:, weight > 0]
 

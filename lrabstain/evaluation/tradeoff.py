@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lrabstain._backend import map_rows, run
+from lrabstain._backend import map_rows
 from lrabstain._checks import (
     as_matrices,
     as_numbers,
@@ -17,10 +18,11 @@ from lrabstain._checks import (
     refuse,
     rounded_like,
 )
-from lrabstain._types import Array, Floats
-from lrabstain.chains import Targets
-from lrabstain.comparisons import Comparisons
-from lrabstain.evaluation.metrics import decisions, matching_truth, ratio
+from lrabstain._types import Array, Bools, Floats
+from lrabstain.evaluation.metrics import ratio
+from lrabstain.evaluation.truth import Truth, as_truth
+from lrabstain.observations.comparisons import Comparisons
+from lrabstain.relations import Cut, threshold
 
 _CELLS = 4096
 
@@ -89,13 +91,24 @@ def as_thresholds(q: ArrayLike | None) -> Floats:
     return array
 
 
-def count_above(
-    truth: Targets, P: Array, row_weight: Floats, q: Floats, per_row: bool = False
+def count_relations(
+    truth: Truth, relations: Iterable[Bools], row_weight: Floats, per_row: bool = False
 ) -> tuple[Floats, Floats]:
-    """Count the pairs above each threshold, rightly and wrongly, and the pairs truly ordered.
+    """Count each relation's right and wrong pairs, and the pairs truly ordered.
 
-    The shapes are (rows, thresholds, 2) and (rows,), with a single row unless `per_row`.
+    The shapes are (rows, relations, 2) and (rows,), with a single row unless `per_row`.
     """
+    parts = (truth.agreements(relation) * row_weight[:, None] for relation in relations)
+    counts = np.stack([x if per_row else x.sum(axis=0, keepdims=True) for x in parts], axis=1)
+    return counts[..., :2], counts[:, 0, 2]
+
+
+def count_cuts(
+    truth: Truth, P: Array, cut: Cut, q: Floats, row_weight: Floats, per_row: bool = False
+) -> tuple[Floats, Floats]:
+    """Return `count_relations` for `cut(P, q)` at each q; for plain thresholds, in one pass."""
+    if cut is not threshold:
+        return count_relations(truth, (cut(P, level) for level in q), row_weight, per_row)
     q = rounded_like(P, q)
     bounds = np.append(np.unique(q), np.inf)
     first_bin = np.searchsorted(bounds, np.arange(_CELLS + 1) / _CELLS).astype(np.uint32)
@@ -103,15 +116,8 @@ def count_above(
     def tally(rows: slice) -> tuple[Floats, Floats]:
         counts = np.zeros((rows.stop - rows.start if per_row else 1, len(bounds), 2))
         ordered = np.zeros(len(counts))
-        if isinstance(truth, Comparisons):
-            row, right, wrong, weight = decisions(truth, P, rows)
-            weight, slot = weight * row_weight[row], (row - rows.start) * per_row
-            for way, chance in enumerate((right, wrong)):
-                np.add.at(counts[..., way], (slot, np.searchsorted(bounds, chance)), weight)
-            np.add.at(ordered, slot, weight)
-        else:
-            inputs = truth[rows], probability_rows(P, rows), row_weight[rows], bounds, first_bin
-            run("count_by_threshold", *inputs, counts, ordered)
+        chunk = probability_rows(P, rows)
+        truth[rows].tally(chunk, row_weight[rows], (bounds, first_bin), counts, ordered)
         return counts, ordered
 
     parts = map_rows(tally, len(truth), 4 * P.shape[-1] ** 2)
@@ -141,6 +147,10 @@ def tradeoff_curve(
     (array([1.  , 0.33]), array([0.33, 1.  ]))
     """
     P, q = as_matrices(P, "P"), as_thresholds(q)
-    truth = matching_truth(ranks, P.shape[:-1], "P")
-    counts, ordered = count_above(truth, P, as_weights(sample_weight, P.shape[:-2]).ravel(), q)
+    truth, weight = as_truth(ranks, P.shape[:-1], "P"), as_weights(sample_weight, P.shape[:-2])
+    return as_tradeoff(q, *count_cuts(truth, P, threshold, q, weight.ravel()))
+
+
+def as_tradeoff(q: Floats, counts: Floats, ordered: Floats) -> Tradeoff:
+    """Make a curve of pooled counts."""
     return Tradeoff(q, counts[0, :, 0], counts[0, :, 1], float(ordered[0]))

@@ -1,14 +1,14 @@
 """Passes over training data, for many small fits at once or one large one.
 
-Fit r learns from the instances `member[begin[r]:end[r]]`. The other arrays are the fields of
-`lrabstain.chains.Chains`.
+Fit r learns from the instances `member[begin[r]:end[r]]`. The other arrays hold
+orders of labels from best to worst, laid out as lrabstain.h describes.
 """
 
 import math
 
 import numpy as np
 
-from lrabstain._types import Floats, Indices, Words
+from lrabstain._types import Bools, Floats, Indices, Words
 from lrabstain.kernels._jit import kernel
 
 ONE = np.uint64(1)
@@ -21,13 +21,13 @@ def count_wins(
     member: Indices,
     member_weight: Floats,
     instance_start: Words,
-    chain_start: Words,
-    chain_weight: Floats,
+    order_start: Words,
+    order_weight: Floats,
     label: Indices,
     tie_end: Words,
     wins: Floats,
 ) -> None:
-    """Set `wins[r, i, j]` to the weight of the chains that put i strictly before j."""
+    """Set `wins[r, i, j]` to the weight of the orders that put i strictly before j."""
     n, m, _ = wins.shape
     for r in range(n):
         for i in range(m):
@@ -35,8 +35,8 @@ def count_wins(
                 wins[r, i, j] = 0.0
         for k in range(begin[r], end[r]):
             for c in range(instance_start[member[k]], instance_start[member[k] + ONE]):
-                weight, stop = member_weight[k] * chain_weight[c], chain_start[c + ONE]
-                for a in range(chain_start[c], stop):
+                weight, stop = member_weight[k] * order_weight[c], order_start[c + ONE]
+                for a in range(order_start[c], stop):
                     winner = label[a]
                     for b in range(tie_end[a], stop):
                         wins[r, winner, label[b]] += weight
@@ -76,12 +76,13 @@ def plackett_luce_derivatives(
     member: Indices,
     member_weight: Floats,
     instance_start: Words,
-    chain_start: Words,
-    chain_weight: Floats,
+    order_start: Words,
+    order_weight: Floats,
     label: Indices,
     tie_end: Words,
     scores: Floats,
     weights: Floats,
+    in_logs: Bools,
     direction: Floats,
     gradient: Floats,
     diagonal: Floats,
@@ -90,26 +91,26 @@ def plackett_luce_derivatives(
 ) -> None:
     """Add the derivatives of Breslow's log-likelihood in the scores to the outputs.
 
-    `weights` is proportional to `exp(scores)`, or zero throughout a row where that would underflow.
+    `weights` is proportional to `exp(scores)`, and unread in the rows that are too wide, `in_logs`.
     The negated Hessian comes in either form, as the caller sizes the arrays M or 0: as the `links`
     that `solve_laplacian` takes, or as its `diagonal` and its `product` with `direction`.
     """
     n, m = scores.shape
     dense, implicit = links.shape[1] > 0, direction.shape[1] > 0
-    # At each place of a chain: the chance that its label is drawn first from there on, the chance
+    # At each place of an order: the chance that its label is drawn first from there on, the chance
     # that it is not, and the mean direction of the label drawn.
     share, rest, mean = np.empty(m), np.empty(m), np.empty(m)
     for r in range(n):
-        in_logs = weights[r, 0] == 0
+        wide = in_logs[r]
         for k in range(begin[r], end[r]):
             for c in range(instance_start[member[k]], instance_start[member[k] + ONE]):
-                start, stop = chain_start[c], chain_start[c + ONE]
-                weight, size = member_weight[k] * chain_weight[c], stop - start
-                total, tail_mean, a = -math.inf if in_logs else 0.0, 0.0, size
+                start, stop = order_start[c], order_start[c + ONE]
+                weight, size = member_weight[k] * order_weight[c], stop - start
+                total, tail_mean, a = -math.inf if wide else 0.0, 0.0, size
                 while a > 0:
                     a -= ONE
                     i = label[start + a]
-                    if in_logs:
+                    if wide:
                         lead = scores[r, i] - total
                         odds = math.exp(-abs(lead))
                         share[a] = (1.0 if lead > 0 else odds) / (1 + odds)
@@ -123,7 +124,7 @@ def plackett_luce_derivatives(
                         tail_mean = share[a] * direction[r, i] + rest[a] * tail_mean
                         mean[a] = tail_mean
                 # Sums over the draws so far, each weighted by its chance of falling this late.
-                draws, squared, pull, group_end = 0.0, 0.0, 0.0, start
+                draws, squared, drawn_mean, group_end = 0.0, 0.0, 0.0, start
                 for a in range(size):
                     at = start + np.uint64(a)
                     i = label[at]
@@ -134,10 +135,10 @@ def plackett_luce_derivatives(
                     draws += picks
                     squared += picks
                     if implicit:
-                        pull += picks * mean[a]
+                        drawn_mean += picks * mean[a]
                         diagonal[r, i] += share[a] * (draws - share[a] * squared)
-                        product[r, i] += share[a] * (draws * direction[r, i] - pull)
-                        pull *= rest[a]
+                        product[r, i] += share[a] * (draws * direction[r, i] - drawn_mean)
+                        drawn_mean *= rest[a]
                     if dense:
                         link = share[a] * squared * rest[a]
                         for b in range(np.uint64(a) + ONE, size):

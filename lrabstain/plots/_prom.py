@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lrabstain.distributions.prom import OutcomeCurves
+from lrabstain.label_enhancement.prom import OutcomeCurves
 from lrabstain.plots._canvas import COLORS, axes_or_new
 
 _CURVES = (("higher", COLORS[0], "-"), ("tie", COLORS[2], "--"), ("lower", COLORS[1], "-."))

@@ -96,7 +96,7 @@ def test_the_parity_suite_passes_under_sanitizers(tmp_path):
     code = "from lrabstain._backend import _csrc; print(_csrc.__file__)"
     extension = run(sys.executable, "-c", code, cwd=source, **settings).strip()
     assert "__asan_report" in run("nm", "-D", extension)
-    tests = "tests/test_parity.py", "tests/test_input.py"
+    tests = "tests/backend/test_parity.py", "tests/test_input.py"
     summary = run(sys.executable, "-m", "pytest", "-q", *tests, cwd=source, **settings)
     assert " passed" in summary
     assert "skipped" not in summary

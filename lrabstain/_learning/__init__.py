@@ -1,0 +1,1 @@
+"""What the learners share: features, folds, losses, ridge regression, networks and neighbours."""

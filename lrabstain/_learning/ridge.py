@@ -1,0 +1,137 @@
+"""Scores that are linear in given columns, fitted under a ridge penalty."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import issparse
+
+from lrabstain._learning.folds import Fold, held_out_rows
+from lrabstain._learning.pair_loss import PairLoss
+from lrabstain._types import Floats, Indices
+
+# Enough to keep the intercept of a label that always wins finite.
+_INTERCEPT_PENALTY = 0.01
+# Up to this many columns, whitening them saves more steps than it costs.
+_WHITENED_COLUMNS = 256
+_PATH_RATIO, _SHORTEST_PATH, _PATH_LENGTH = 5.0, 2, 14
+_MOST_ROUNDS = 100
+
+
+class Design(NamedTuple):
+    """The columns `X - center`, which stay sparse if `X` is, and a last column of ones."""
+
+    X: Any
+    center: Floats
+
+    def take(self, rows: Indices) -> Design:
+        return Design(self.X[rows], self.center)
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """Multiply by coefficients of shape (columns + 1, M)."""
+        scores = self.X @ coefficients[:-1]
+        scores += coefficients[-1] - self.center @ coefficients[:-1]
+        return scores
+
+    def backward(self, gradient: Floats) -> Floats:
+        """Turn a gradient in the scores into one in the coefficients."""
+        total = np.einsum("rj->j", gradient)
+        return np.vstack([self.X.T @ gradient - self.center[:, None] * total, total])
+
+
+class RidgeFit:
+    """The coefficients for some rows, which each `improve` moves on from where they are."""
+
+    def __init__(self, design: Design, loss: PairLoss, rows: Indices) -> None:
+        self.design, self.loss, self.rows = design.take(rows), loss, rows
+        self.coefficients = np.zeros((len(design.center) + 1, loss.n_labels))
+
+    def improve(self, alpha: float, tolerance: float, most_steps: int) -> float:
+        """Lower loss + alpha / 2 |slopes|^2, and return the share by which it fell.
+
+        Steps go on until one gains less than the share `tolerance`.
+        """
+        design, start = self.design, self.coefficients
+        penalty = np.append(np.full(len(design.center), alpha), _INTERCEPT_PENALTY)[:, None]
+        first = self.loss(design.scores(start), self.rows)
+        # In units of the first loss, so that the tolerance is relative and a unit step is sound.
+        unit = first.loss.sum() + (penalty * start**2).sum() / 2
+        if unit == 0:
+            return 0.0
+        root = _inverse_root(design, first.curvature, penalty) * np.sqrt(unit) / 4
+
+        def moved(step: Floats) -> Floats:
+            change = _apply(root, step.reshape(start.shape))
+            # Only differences between labels matter, so the coefficients sum to zero over them.
+            return start + change - change.mean(axis=1, keepdims=True)
+
+        def objective(step: Floats) -> tuple[float, Floats]:
+            coefficients = moved(step)
+            loss, gradient, _ = self.loss(design.scores(coefficients), self.rows)
+            shrinkage = penalty * coefficients
+            value = loss.sum() + np.vdot(shrinkage, coefficients) / 2
+            slope = _apply(root.mT, design.backward(gradient) + shrinkage)
+            return value / unit, slope.ravel() / unit
+
+        options = {"ftol": tolerance, "gtol": 0, "maxiter": most_steps}
+        best = minimize(
+            objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
+        )
+        self.coefficients = moved(best.x)
+        return 1 - best.fun
+
+    def converge(self, alpha: float) -> bool:
+        """Solve to rounding, with a fresh preconditioner in each round; say whether that worked."""
+        return any(self.improve(alpha, 1e-14, 100) < 1e-11 for _ in range(_MOST_ROUNDS))
+
+
+def _inverse_root(design: Design, curvature: Floats, penalty: Floats) -> Floats:
+    """Return R with R R' the inverse Hessian in each label's coefficients, or in each one alone."""
+    X, center = design
+    if issparse(X) or X.shape[1] > _WHITENED_COLUMNS:
+        total = curvature.sum(axis=0)
+        shift = center[:, None]
+        squares = (X**2).T @ curvature - shift * (2 * (X.T @ curvature) - shift * total)
+        return (np.vstack([np.maximum(squares, 0), total]) + penalty).T[..., None, None] ** -0.5
+    columns = np.column_stack([X - center, np.ones(len(X))])
+    hessian = np.empty((curvature.shape[1], len(penalty), len(penalty)))
+    for block, root_curvature in zip(hessian, np.sqrt(curvature.T), strict=True):
+        scaled = columns * root_curvature[:, None]
+        np.matmul(scaled.T, scaled, out=block)
+        block.flat[:: len(block) + 1] = block.diagonal() * (1 + 1e-9) + penalty[:, 0]
+    return np.linalg.inv(np.linalg.cholesky(hessian)).mT[:, None]
+
+
+def _apply(blocks: Floats, coefficients: Floats) -> Floats:
+    """Multiply each label's coefficients by its diagonal blocks, of shape (M, blocks, k, k)."""
+    m, n_blocks, size, _ = blocks.shape
+    return (blocks @ coefficients.T.reshape(m, n_blocks, size, 1)).reshape(m, -1).T
+
+
+class Path(NamedTuple):
+    """The best penalty, the folds' mean coefficients under it, and their held-out scores."""
+
+    alpha: float
+    coefficients: Floats
+    held_out: Floats
+
+
+def follow_path(design: Design, loss: PairLoss, folds: list[Fold]) -> Path:
+    """Lower the penalty step by step, while that lowers the held-out loss."""
+    fits = [RidgeFit(design, loss, fold.train) for fold in folds]
+    tests, rows = [design.take(fold.test) for fold in folds], held_out_rows(folds)
+    # The first penalty leaves little but the intercepts.
+    first, lowest = 10 * (loss.pairs.sum() or 1) / loss.n_labels, np.inf
+    for step in range(_PATH_LENGTH):
+        alpha = first / _PATH_RATIO**step
+        for fit in fits:
+            fit.improve(alpha, 1e-4, 50)
+        solved = [fit.coefficients for fit in fits]
+        held_out = np.concatenate([test.scores(b) for test, b in zip(tests, solved, strict=True)])
+        if (value := loss.total(held_out, rows)) < lowest * (1 - 1e-4):
+            lowest, best = value, Path(float(alpha), np.mean(solved, axis=0), held_out)
+        elif step >= _SHORTEST_PATH:
+            break
+    return best

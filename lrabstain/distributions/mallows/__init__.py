@@ -1,0 +1,1 @@
+"""The Mallows distribution, its marginals and its fit."""

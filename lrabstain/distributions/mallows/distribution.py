@@ -1,0 +1,221 @@
+"""The Mallows distribution."""
+
+from __future__ import annotations
+
+import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lrabstain._checks import as_prior, frozen, joint_shape
+from lrabstain._types import Array, Floats, Indices, Ints, Seed
+from lrabstain.distributions.base import Distribution
+from lrabstain.distributions.distances import DistanceLike, as_distance, relative_to
+from lrabstain.distributions.mallows.fit import fit_parameters
+from lrabstain.distributions.mallows.marginals.choice import (
+    as_seed,
+    as_theta,
+    as_tolerance,
+    family_for,
+)
+from lrabstain.distributions.mallows.marginals.family import Family, penalty
+from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.rankings import as_permutations, inverse
+from lrabstain.observations.samples import Samples, as_samples
+from lrabstain.relations import require_partial_orders
+
+
+class Mallows(Distribution):
+    """A batch of Mallows distributions: a ranking's probability falls as `exp(-theta * distance)`.
+
+    A row's results do not depend on the batch that it is in. `method` and `error` say how its
+    marginals are computed.
+
+    Parameters
+    ----------
+    center
+        Complete, strict ranks of shape (..., M).
+    theta
+        From 0 (uniform) to infinity; it broadcasts against the batch of centres.
+    distance
+        A name, a `CostDistance` or a function; see `distance`. Without the transposition property,
+        `partial_order` checks its result and raises `ValueError` if that is no partial order.
+    tol
+        The largest `error` to accept. Where it cannot be reached, calls raise `RuntimeError`.
+    rng
+        The seed of the Markov chain, where one runs.
+
+    Examples
+    --------
+    >>> model = Mallows(center=[2, 1, 3, 4], theta=0.7, distance="footrule")
+    >>> model.pairwise()[1].round(3)
+    array([0.773, 0.5  , 0.882, 0.942])
+    """
+
+    def __init__(
+        self,
+        center: ArrayLike,
+        theta: ArrayLike,
+        distance: DistanceLike = "kendall",
+        tol: float = 1e-3,
+        rng: Seed = 0,
+    ) -> None:
+        self._keep(as_permutations(center, "center"), as_theta(theta).copy())
+        as_distance(distance, self.n_labels)
+        self.distance, self.tol, self._seed = distance, as_tolerance(tol), as_seed(rng)
+
+    def _keep(self, place: Indices, theta: Floats) -> None:
+        self.shape, self.n_labels = place.shape[:-1], place.shape[-1]
+        if theta.shape != self.shape:
+            try:
+                self.shape = np.broadcast_shapes(self.shape, theta.shape)
+            except ValueError:
+                raise ValueError(
+                    f"theta of shape {theta.shape} does not broadcast against center of shape "
+                    f"{place.shape}. Give one theta, or one per row."
+                ) from None
+            place = np.broadcast_to(place, (*self.shape, self.n_labels))
+            theta = np.broadcast_to(theta, self.shape)
+        self._place = np.ascontiguousarray(place).reshape(-1, self.n_labels)
+        self._theta = theta.ravel()
+
+    @classmethod
+    def fit(
+        cls,
+        ranks: ArrayLike | Comparisons,
+        sample_weight: ArrayLike | None = None,
+        prior: float = 0.1,
+        distance: DistanceLike = "kendall",
+        tol: float = 1e-3,
+        rng: Seed = 0,
+    ) -> Mallows:
+        """Fit the centre and theta to rankings or comparisons.
+
+        From complete rankings, the centre is the best one for sums of position costs and a local
+        optimum otherwise, and theta matches the mean distance. From other data, the centre is a
+        local minimum of the pairs contradicted, and theta matches their number. That overstates
+        theta where the omitted pairs are the close ones, as with ties, except for top-k lists under
+        the Kendall distance, whose likelihood is exact.
+
+        The centre orders even labels that no chain of comparisons connects, which one distribution
+        cannot leave unordered; the estimators abstain on those.
+
+        Parameters
+        ----------
+        ranks
+            Shape (n, M), or (..., n, M) for a batch of fits; or `Comparisons`.
+        sample_weight
+            How many times each ranking, or each instance's comparisons, count.
+        prior
+            The weight, in rankings, of made-up data that favour no label: here a uniformly random
+            ranking, lightened to count for at most four adjacent swaps per label. With 0, unanimous
+            data give an infinite theta.
+
+        Examples
+        --------
+        >>> Mallows.fit([[2, 1, 3], [2, 1, 3], [1, 2, 3]]).center
+        array([2, 1, 3])
+        """
+        samples, shape = as_samples(ranks, sample_weight)
+        return cls._fit(samples, shape, as_prior(prior), distance, as_tolerance(tol), as_seed(rng))
+
+    @classmethod
+    def _fit(
+        cls,
+        samples: Samples,
+        shape: tuple[int, ...],
+        prior: float,
+        distance: DistanceLike,
+        tol: float,
+        seed: int,
+        by_mean_rank: bool = False,
+    ) -> Mallows:
+        family = family_for(distance, samples.n_labels, tol, seed)
+        place, theta = fit_parameters(samples, prior, family, by_mean_rank)
+        fitted = cls(
+            place.reshape(*shape, family.n_labels), theta.reshape(shape), distance, tol, seed
+        )
+        fitted.__dict__["_family"] = family
+        return fitted
+
+    @cached_property
+    def _family(self) -> Family:
+        return family_for(self.distance, self.n_labels, self.tol, self._seed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_family"}
+
+    @property
+    def center(self) -> Ints:
+        """The centres, as 1-based ranks."""
+        return np.add(self._place, 1, dtype=np.int64).reshape(*self.shape, self.n_labels)
+
+    @property
+    def theta(self) -> Any:
+        """Each row's theta."""
+        return frozen(self._theta).reshape(self.shape)[()]
+
+    @property
+    def method(self) -> str:
+        """How the marginals are computed; several methods, if the rows differ."""
+        return "; ".join(self._family.report(self._theta)[0])
+
+    @property
+    def error(self) -> float:
+        """The largest standard error or bound of any marginal in the batch; 0 where exact."""
+        return self._family.report(self._theta)[1]
+
+    @property
+    def log_normalizer(self) -> Any:
+        """The log of the sum of `exp(-theta * distance)` over all rankings, for each row.
+
+        Where the marginals need a Markov chain it is an estimate: see `log_normalizer_error`.
+        """
+        at_center = penalty(self._theta, self._family.distance.at_center(self.n_labels))
+        return (self._family.log_normalizer(self._theta)[0] - at_center).reshape(self.shape)[()]
+
+    @property
+    def log_normalizer_error(self) -> float:
+        """The largest standard error or bound of `log_normalizer`, and so of `logpmf`."""
+        return self._family.log_normalizer(self._theta)[1]
+
+    def mode(self) -> Ints:
+        """Return the most probable ranking, which is the centre."""
+        return self.center
+
+    def logpmf(self, ranks: ArrayLike) -> Any:
+        """Return the log probability of complete, strict `ranks`; others raise `ValueError`."""
+        place = as_permutations(ranks, "ranks", self.n_labels)
+        joint_shape(self.shape, place)
+        order = inverse(self._place).reshape(*self.shape, self.n_labels)
+        excess = self._family.excess(relative_to(place, order))
+        log_normalizer = self._family.log_normalizer(self._theta)[0].reshape(self.shape)
+        return (-penalty(self._theta.reshape(self.shape), excess) - log_normalizer)[()]
+
+    def _fill(self, out: Array, q: float | None) -> None:
+        self._family.fill(self._theta, self._place, out, q)
+        if q is not None and not self._family.distance.has_property:
+            require_partial_orders(out.reshape(*self.shape, *out.shape[1:]), q)
+
+    def _draw(self, ranks: Ints, rng: np.random.Generator) -> None:
+        draws, n, m = ranks.shape
+        around_identity = self._family.sample(np.tile(self._theta, draws), rng)
+        place = self._place[0] if n == 1 else self._place
+        np.add(relative_to(around_identity.reshape(draws, n, m), place), 1, out=ranks)
+
+    def _take(self, key: tuple[Any, ...]) -> Mallows:
+        taken = copy.copy(self)
+        place = self._place.reshape(*self.shape, self.n_labels)[(*key, slice(None))]
+        taken._keep(place, np.asarray(self._theta.reshape(self.shape)[key]))
+        if "_family" in vars(self):
+            taken.__dict__["_family"] = self._family
+        return taken
+
+    def __repr__(self) -> str:
+        center, theta = (
+            np.array2string(np.asarray(values), separator=", ", threshold=30)
+            for values in (self.center, self.theta)
+        )
+        return f"Mallows(center={center}, theta={theta}, distance={self.distance!r})"

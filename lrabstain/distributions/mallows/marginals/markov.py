@@ -1,0 +1,219 @@
+"""Estimates from Markov chains, for the sizes and distances that no exact method reaches."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lrabstain._backend import require_memory, row_chunks
+from lrabstain._types import Floats, Indices
+from lrabstain.distributions.distances import Distance
+from lrabstain.distributions.mallows.marginals.family import penalty
+from lrabstain.distributions.mallows.marginals.solver import Estimate, Solver
+from lrabstain.distributions.mallows.marginals.walkers import Walkers
+
+_METHOD = "Markov chain"
+# The standard error comes from this many independent tallies.
+_TALLIES = 64
+# Budgets in rough nanoseconds, counted and not timed, so that a seed always gives the same outcome.
+_MOST_WORK, _MOST_MIXING_WORK, _SLICE_WORK = 3e11, 1e10, 1e8
+_ANNEALED_CHAINS = 256
+_ALTERNATIVES = "The Kendall and footrule distances are exact at this size."
+
+
+class _Stage(NamedTuple):
+    """Annealed chains at each of some thetas: their excess and their log importance weight."""
+
+    theta: Floats
+    excess: Floats
+    log_weight: Floats
+    order: Indices
+
+
+class MarkovChain(Solver):
+    def __init__(self, distance: Distance, n_labels: int, seed: int, walkers: Walkers) -> None:
+        super().__init__(distance, n_labels)
+        self._seed, self._walkers = seed, walkers
+        self._stages: dict[int, _Stage] = {}
+
+    def _rng(self, purpose: int, theta: float) -> np.random.Generator:
+        if self.n_labels > self._walkers.most_labels:
+            raise ValueError(
+                f"At theta = {theta:g} this distance needs a Markov chain, which is limited to "
+                f"{self._walkers.most_labels:,} labels, not {self.n_labels:,}. {_ALTERNATIVES}"
+            )
+        return np.random.default_rng([self._seed, purpose, int(np.float64(theta).view(np.uint64))])
+
+    def _identities(self, n: int) -> Indices:
+        return np.tile(np.arange(self.n_labels, dtype=np.uint32), (n, 1))
+
+    def _advance(
+        self,
+        order: Indices,
+        theta: float,
+        sweeps: int,
+        rng: np.random.Generator,
+        every: int = 0,
+        precedes: Floats | None = None,
+    ) -> None:
+        """Advance in slices that are short enough for Ctrl-C."""
+        unit = max(every, 1)
+        most = unit * max(1, int(_SLICE_WORK / (len(order) * unit * self._walkers.sweep_work)))
+        for done in range(0, sweeps, most):
+            self._walkers.advance(order, theta, min(most, sweeps - done), rng, every, precedes)
+
+    def _mixed(self, n: int, theta: float, rng: np.random.Generator) -> tuple[Indices, int]:
+        """Run chains from the identity and from random rankings until they cannot be told apart.
+
+        Return their orders, odd ones from the random starts, and the sweeps that it took.
+        """
+        order = self._identities(n)
+        shuffled = rng.permuted(order[1::2], axis=1)
+        # Cooled gradually, so that they do not freeze where they start.
+        for index in range(30):
+            if self._stage_end(index) < theta:
+                self._advance(shuffled, self._stage_end(index), 4, rng)
+        order[1::2] = shuffled
+        sweeps, agreements = 4, 0
+        while agreements < 2:
+            if n * sweeps * self._walkers.sweep_work > _MOST_MIXING_WORK:
+                raise self._unmixed(theta)
+            self._advance(order, theta, sweeps, rng)
+            displacement = np.abs(order - np.arange(self.n_labels)).sum(axis=1)
+            traits = np.column_stack([self._walkers.excess(order), displacement])
+            # The steadier half sets the scale, so stuck chains cannot hide in their own variance.
+            agreements = agreements + 1 if _starts_agree(traits, np.minimum, 3) else 0
+            sweeps *= 2
+        return order, sweeps
+
+    def _unmixed(self, theta: float) -> RuntimeError:
+        return RuntimeError(
+            f"The Markov chain has not mixed at theta = {theta:g} with {self.n_labels} labels: "
+            f"chains from the centre and from random rankings still disagree. {_ALTERNATIVES}"
+        )
+
+    def inversions(self, theta: float, tol: float) -> Estimate:
+        m, walkers, rng = self.n_labels, self._walkers, self._rng(0, theta)
+        n = _TALLIES * walkers.chains_per_tally
+        require_memory(20 * _TALLIES * m * m, f"A Markov chain on {m} labels", _ALTERNATIVES)
+        order, burn_in = self._mixed(n, theta, rng)
+        # Measuring costs M ** 2, so do it only about once per forgotten state.
+        every = max(1, burn_in // 64)
+        precedes = np.zeros((_TALLIES, m, m))
+        upper = np.triu_indices(m, 1)
+        # With fewer draws than this, an inversion of chance tol could go unseen, with no variance.
+        fewest = min(4 / tol, 1e18) / n
+        # A short pilot first, so that a hopeless tolerance is refused at once.
+        measured, wanted, needed = 0, 8, max(fewest, 8)
+        while True:
+            if n * needed * (every * walkers.sweep_work + m * m) > _MOST_WORK:
+                raise RuntimeError(
+                    f"The Markov chain cannot reach tol = {tol:g} for {m} labels at theta = "
+                    f"{theta:g} within its limit of a few minutes. Raise tol: the time falls with "
+                    f"its square. {_ALTERNATIVES}"
+                )
+            self._advance(order, theta, (wanted - measured) * every, rng, every, precedes)
+            measured = wanted
+            chances = precedes[:, upper[0], upper[1]] / (measured * walkers.chains_per_tally)
+            error = float(chances.std(axis=0, ddof=1).max()) / math.sqrt(_TALLIES)
+            if error <= tol and measured >= fewest:
+                break
+            needed = max(measured * max(0.9 * min(error / tol, 1e9) ** 2, 1.1), fewest)
+            # A short run overstates what is needed, so come closer before trusting it.
+            wanted = math.ceil(min(needed, max(needed / 4, 8 * measured)))
+        if not _starts_agree(chances, np.maximum, 7):
+            raise self._unmixed(theta)
+        behind = np.zeros((m, m))
+        behind[upper] = 1 - chances.mean(axis=0)
+        return Estimate(behind, _METHOD, max(error, 1 / (n * measured)), noisy=True)
+
+    def sample(self, theta: float, n: int, rng: np.random.Generator) -> Indices:
+        # One chain per draw, each run for as long as it took the two starts to agree twice over.
+        burn_in = self._mixed(2 * _TALLIES, theta, self._rng(1, theta))[1]
+        if n * burn_in * self._walkers.sweep_work > _MOST_WORK:
+            most = int(_MOST_WORK / (burn_in * self._walkers.sweep_work))
+            raise RuntimeError(
+                f"The Markov chain can draw about {most:,} such rankings within its limit of a few "
+                f"minutes, not {n:,}. Draw fewer at a time. {_ALTERNATIVES}"
+            )
+        order = self._identities(n)
+        for rows in row_chunks(n, min(16 * self.n_labels, 1024)):
+            self._advance(order[rows], theta, burn_in, rng)
+        return np.argsort(order).astype(np.uint32)
+
+    @cached_property
+    def _uniform(self) -> _Stage:
+        order = self._rng(2, 0).permuted(self._identities(_ANNEALED_CHAINS), axis=1)
+        excess = self._walkers.excess(order)[None]
+        return _Stage(np.zeros(1), excess, np.zeros_like(excess), order)
+
+    def _stage(self, index: int) -> _Stage:
+        """Cool the chains through one doubling of theta, in steps that keep the weights even."""
+        if index < 0:
+            return self._uniform
+        if index not in self._stages:
+            last = self._stage(index - 1)
+            start, stop = last.theta[-1], self._stage_end(index)
+            order, excess, log_weight = last.order.copy(), last.excess[-1], last.log_weight[-1]
+            spread = (stop - start) * max(float(excess.std()), float(excess.mean()) / self.n_labels)
+            theta = np.linspace(start, stop, min(math.ceil(spread / 0.03), 4000) + 2)
+            rng, rows = self._rng(3, stop), [(excess, log_weight)]
+            for step in theta[1:]:
+                log_weight = log_weight - (theta[1] - start) * excess
+                self._advance(order, step, 2, rng)
+                rows.append((excess := self._walkers.excess(order), log_weight))
+            history = np.array(rows)
+            self._stages[index] = _Stage(theta, history[:, 0], history[:, 1], order)
+        return self._stages[index]
+
+    def _stage_end(self, index: int) -> float:
+        return 2.0**index / (float(self._uniform.excess.std()) or 1.0)
+
+    def _annealed(self, theta: float) -> tuple[Floats, Floats, float]:
+        """Return the excess and relative weight of annealed chains, and the log mean weight."""
+        index = 0
+        # Once most chains rest at distance 0, reweighting them serves any larger theta.
+        while self._stage_end(index) < theta and index < 60:
+            if np.mean(self._stage(index).excess[-1] == 0) > 0.9:
+                break
+            index += 1
+        stage = self._stage(index)
+        at = np.searchsorted(stage.theta, theta, side="right") - 1
+        log_weight = stage.log_weight[at] - penalty(theta - stage.theta[at], stage.excess[at])
+        weight = np.exp(log_weight - max(log_weight.max(), -1e300))
+        if weight.sum() ** 2 <= 8 * (weight**2).sum():
+            raise self._unmixed(theta)
+        return stage.excess[at], weight / weight.mean(), log_weight.max() + math.log(weight.mean())
+
+    def log_normalizer(self, theta: float) -> Estimate:
+        # Annealed chains that all miss the centre agree with each other, so ask mixed ones too.
+        order = self._mixed(_ANNEALED_CHAINS, theta, self._rng(4, theta))[0]
+        n, at_center = len(order), float((order == np.arange(self.n_labels)).all(axis=1).mean())
+        if at_center > 0.2:
+            error = max(math.sqrt((1 - at_center) / (n * at_center)), 1 / n)
+            return Estimate(-math.log(at_center), _METHOD, error, noisy=True)
+        _, weight, log_mean = self._annealed(theta)
+        mean, mixed = self.mean_excess(theta), self._walkers.excess(order)
+        margin = 5 * math.hypot(mean.error, mixed.std() / math.sqrt(n)) + 1e-12 * mean.value
+        if abs(mean.value - mixed.mean()) > margin:
+            raise self._unmixed(theta)
+        error = float(weight.std(ddof=1)) / math.sqrt(len(weight))
+        value = max(math.lgamma(self.n_labels + 1) + log_mean, 0)
+        return Estimate(value, _METHOD, error, noisy=True)
+
+    def mean_excess(self, theta: float) -> Estimate:
+        excess, weight, _ = self._annealed(theta)
+        mean = float((weight * excess).mean())
+        error = float((weight * (excess - mean)).std(ddof=1)) / math.sqrt(len(weight))
+        return Estimate(mean, _METHOD, error, noisy=True)
+
+
+def _starts_agree(traits: Floats, choose_variance: np.ufunc, limit: float) -> bool:
+    """Compare even and odd rows: are all their means within `limit` standard errors?"""
+    even, odd = traits[::2], traits[1::2]
+    variance = choose_variance(even.var(axis=0, ddof=1), odd.var(axis=0, ddof=1))
+    allowed = limit * np.sqrt(2 * variance / len(odd)) + 1e-12 * np.abs(even.mean(axis=0))
+    return bool((np.abs(even.mean(axis=0) - odd.mean(axis=0)) <= allowed).all())

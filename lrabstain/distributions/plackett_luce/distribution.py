@@ -1,0 +1,326 @@
+"""The Plackett-Luce distribution."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lrabstain._backend import map_rows, row_chunks, run_rows
+from lrabstain._checks import (
+    as_matrices,
+    as_number,
+    as_prior,
+    as_threshold,
+    as_vectors,
+    frozen,
+    joint_shape,
+    locate,
+    probability_rows,
+    refuse,
+)
+from lrabstain._types import Array, Bools, Floats, Ints
+from lrabstain.distributions.base import Distribution
+from lrabstain.distributions.plackett_luce.fit import (
+    WIDEST_SPAN,
+    fit_scores,
+    logistic,
+    scores_from_wins,
+)
+from lrabstain.distributions.plackett_luce.newton import normalized
+from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.rankings import as_ranks, inverse, places, ranks_by
+from lrabstain.observations.samples import as_samples
+from lrabstain.relations import RankIntervals
+
+# The sum of two weights must not overflow, and a quarter of one must not lose a bit.
+_LARGEST_WEIGHT, _SMALLEST_TO_QUARTER = 2.0**1022, 2.0**-1020
+
+
+class CompactOrder(NamedTuple):
+    """A partial order in 2 M numbers: label i precedes label j where `rank[j] > cutoff[i]`."""
+
+    rank: Ints
+    cutoff: Ints
+
+
+class PlackettLuce(Distribution):
+    """A batch of Plackett-Luce distributions: labels are drawn in turn, in proportion to `weights`.
+
+    Label i precedes label j with probability `weights[i] / (weights[i] + weights[j])`.
+
+    Parameters
+    ----------
+    weights
+        Positive and finite, of shape (..., M). Only their ratios matter.
+
+    Examples
+    --------
+    >>> PlackettLuce([5.0, 3.0, 2.9, 0.1]).partial_order(0.75).astype(int)
+    array([[0, 0, 0, 1],
+           [0, 0, 0, 1],
+           [0, 0, 0, 1],
+           [0, 0, 0, 0]])
+    """
+
+    # `_rows` holds the weights that kernels see. Rows in `_wide` span too many orders of magnitude
+    # for that: they hold ones there, and are computed from their scores.
+    _rows: Floats
+    _wide: Bools | None = None
+    _in_logs = False
+
+    def __init__(self, weights: ArrayLike) -> None:
+        rows = self._keep(as_vectors(weights, "weights"))
+        self._rows = rows
+        if rows.size and not (_lowest(rows) > 0 and _highest(rows) <= _LARGEST_WEIGHT):
+            bad = ~((self._given > 0) & (self._given < np.inf))
+            refuse("weights", self._given, bad, "a weight is positive and finite.")
+            large = rows.max(axis=1) > _LARGEST_WEIGHT
+            wide = large & (rows.min(axis=1) < _SMALLEST_TO_QUARTER)
+            self._set_rows(np.where(large[:, None], rows / 4, rows), wide)
+
+    @classmethod
+    def from_scores(cls, log_weights: ArrayLike) -> PlackettLuce:
+        """Build a batch from finite log weights of shape (..., M), however far apart.
+
+        Examples
+        --------
+        >>> round(float(PlackettLuce.from_scores([0, -800, -801]).pairwise()[1, 2]), 6)
+        0.731059
+        """
+        self = cls.__new__(cls)
+        self._in_logs = True
+        rows = self._keep(as_vectors(log_weights, "log_weights"))
+        if not rows.size or -WIDEST_SPAN / 2 <= _lowest(rows) <= _highest(rows) <= WIDEST_SPAN / 2:
+            self._rows = np.exp(rows)
+        else:
+            refuse("log_weights", self._given, ~np.isfinite(self._given), "a score is finite.")
+            shifted = _within_range(rows)
+            self._set_rows(np.exp(shifted), shifted.min(axis=1) < -WIDEST_SPAN)
+        return self
+
+    def _keep(self, parameters: Floats) -> Floats:
+        self._given = parameters.copy()
+        self.shape, self.n_labels = parameters.shape[:-1], parameters.shape[-1]
+        return self._given.reshape(-1, self.n_labels)
+
+    def _set_rows(self, rows: Floats, wide: Bools) -> None:
+        rows[wide] = 1
+        self._rows, self._wide = rows, wide if wide.any() else None
+
+    @classmethod
+    def fit(
+        cls,
+        ranks: ArrayLike | Comparisons,
+        sample_weight: ArrayLike | None = None,
+        prior: float = 0.1,
+    ) -> PlackettLuce:
+        """Fit weights, which sum to 1, to rankings or comparisons.
+
+        A ranking with NaN is a ranking of the other labels. Labels tied last make a top-k list,
+        whose likelihood is exact; ties higher up take Breslow's likelihood. The prior puts numbers
+        even on labels that no chain of comparisons connects, which one distribution cannot leave
+        unordered; the estimators abstain on those.
+
+        Parameters
+        ----------
+        ranks
+            Shape (n, M), or (..., n, M) for a batch of fits; or `Comparisons`.
+        sample_weight
+            How many times each ranking, or each instance's comparisons, count.
+        prior
+            The weight, in rankings, of made-up data that favour no label: here one win and one
+            loss of each label against a phantom. With 0 the fit is plain maximum likelihood, and
+            raises `ValueError` where that has no finite answer.
+
+        Examples
+        --------
+        >>> PlackettLuce.fit([[1, 2], [1, 2], [1, 2], [2, 1]], prior=0).weights.round(6)
+        array([0.75, 0.25])
+        """
+        prior = as_prior(prior)
+        samples, shape = as_samples(ranks, sample_weight)
+        return cls.from_scores(fit_scores(samples, prior).reshape(*shape, samples.n_labels))
+
+    @classmethod
+    def from_pairwise(cls, P: ArrayLike, floor: float = 1e-9) -> PlackettLuce:
+        """Find the distributions whose marginals are nearest to `P` in relative entropy.
+
+        This turns any model's pairwise probabilities, of shape (..., M, M), into ones that give a
+        partial order at every threshold. Probabilities below `floor` are raised to it, which keeps
+        the weights finite; for vote fractions, choose it below one vote's share.
+
+        Examples
+        --------
+        >>> PlackettLuce.from_pairwise([[0.5, 0.8], [0.2, 0.5]]).weights.round(6)
+        array([0.8, 0.2])
+        """
+        P, floor = as_matrices(P, "P"), as_number(floor, "floor")
+        if not 1e-30 <= floor < 0.5:
+            raise ValueError(f"floor must lie in [1e-30, 0.5), not {floor}.")
+        m = P.shape[-1]
+        scores = np.empty((math.prod(P.shape[:-2]), m))
+
+        def solve(rows: slice) -> None:
+            wins = np.maximum(probability_rows(P, rows), floor)
+            wins[:, np.arange(m), np.arange(m)] = floor
+            scores[rows] = normalized(scores_from_wins(wins))
+
+        map_rows(solve, len(scores), 32 * m * m)
+        return cls.from_scores(scores.reshape(P.shape[:-1]))
+
+    @property
+    def weights(self) -> Floats:
+        """The weights as given, or `exp(scores)`, rescaled in rows where that is out of range."""
+        return frozen(np.exp(_within_range(self._given)) if self._in_logs else self._given)
+
+    @property
+    def scores(self) -> Floats:
+        """The log weights."""
+        return frozen(self._given if self._in_logs else np.log(self._given))
+
+    def mode(self) -> Ints:
+        """Return the most probable ranking: labels by falling weight, equal ones by index."""
+        return ranks_by(-self._given)
+
+    def _fill(self, out: Array, q: float | None) -> None:
+        m = self.n_labels
+        if q is None:
+            run_rows("plackett_luce_pairwise", self._rows, out, row_work=m * m)
+        else:
+            run_rows("plackett_luce_partial_order", self._rows, q, out, row_work=m * (m / 4 + 2))
+        if self._wide is not None:
+            wide, scores = np.flatnonzero(self._wide), self.scores.reshape(-1, m)
+            for chunk in row_chunks(len(wide) * m, 8 * m):
+                row, label = np.divmod(np.arange(chunk.start, chunk.stop), m)
+                P = logistic(scores[wide[row], label, None], scores[wide[row]])
+                out[wide[row], label] = P if q is None else P > q
+
+    def compact_order(self, q: float) -> CompactOrder:
+        """Return `partial_order(q)` in O(M) memory and O(M log M) time, for very many labels.
+
+        Examples
+        --------
+        >>> rank, cutoff = PlackettLuce([1.0, 9.0, 2.0]).compact_order(0.75)
+        >>> (rank > cutoff[:, None]).astype(int)
+        array([[0, 0, 0],
+               [1, 0, 1],
+               [0, 0, 0]])
+        """
+        q, m = as_threshold(q), self.n_labels
+        place = places(-self._given.reshape(-1, m))[0]
+        order = inverse(place)
+        cutoff = _cutoffs(np.take_along_axis(self._rows, order, 1), _ratio, q)
+        if self._wide is not None:
+            scores = np.take_along_axis(self.scores.reshape(-1, m), order, 1)
+            cutoff[self._wide] = _cutoffs(scores[self._wide], logistic, q)
+        parts = place.astype(np.int64) + 1, np.take_along_axis(cutoff, place, 1)
+        return CompactOrder(*(part.reshape(self._given.shape) for part in parts))
+
+    def rank_intervals(self, q: float) -> RankIntervals:
+        """Return `rank_intervals(self.partial_order(q))` without building the matrix."""
+        m = self.n_labels
+        rank, cutoff = (part.reshape(-1, m) for part in self.compact_order(q))
+        cell = cutoff + np.arange(0, len(cutoff) * (m + 1), m + 1)[:, None]
+        counts = np.bincount(cell.ravel(), minlength=len(cutoff) * (m + 1)).reshape(-1, m + 1)
+        best = 1 + np.take_along_axis(counts.cumsum(axis=1), rank - 1, 1)
+        return RankIntervals(best.reshape(self._given.shape), cutoff.reshape(self._given.shape))
+
+    def logpmf(self, ranks: ArrayLike) -> Any:
+        """Return the log probability of strict rankings, rankings of subsets, or top-k lists.
+
+        Labels tied above last place have no exact probability here, and raise `ValueError`.
+
+        Examples
+        --------
+        >>> round(float(np.exp(PlackettLuce([3, 2, 1]).logpmf([2, 3, 1]))), 6)
+        0.1
+        """
+        ranks = as_ranks(ranks, n_labels=self.n_labels)
+        shape = (*joint_shape(self.shape, ranks), self.n_labels)
+        # From worst to best, with the labels that are not ranked at the end.
+        order = np.argsort(-ranks)
+        ordered = np.take_along_axis(ranks, order, -1)
+        drawn = ordered < ordered[..., :1]
+        tied = (drawn[..., 1:] & (ordered[..., 1:] == ordered[..., :-1])).any(axis=-1)
+        if tied.any():
+            raise ValueError(
+                f"{locate('ranks', tied)} has a tie above last place, which has no exact "
+                "probability. Only the labels left out of a top-k list may be tied."
+            )
+        scores = np.take_along_axis(
+            np.broadcast_to(self._leads(), shape), np.broadcast_to(order, shape), -1
+        )
+        if scores.min(initial=0) >= -WIDEST_SPAN:
+            totals = np.log(np.cumsum(np.exp(scores), axis=-1))
+        else:
+            totals = np.logaddexp.accumulate(scores, axis=-1)
+        return np.einsum("...j,...j->...", np.minimum(scores - totals, 0), drawn)[()]
+
+    def _leads(self) -> Floats:
+        """Return the scores less each row's largest, kept finite."""
+        scores = self.scores
+        with np.errstate(over="ignore"):
+            return np.maximum(scores - scores.max(axis=-1, keepdims=True), -1.7e308)
+
+    def _draw(self, ranks: Ints, rng: np.random.Generator) -> None:
+        scores = self._leads().reshape(-1, self.n_labels)
+        for draws in row_chunks(len(ranks), 16 * scores.size):
+            for rows in row_chunks(len(scores), 16 * self.n_labels):
+                # A race: each label arrives after an exponential time, at the rate of its weight.
+                times = rng.standard_exponential(ranks[draws, rows].shape)
+                with np.errstate(divide="ignore"):
+                    np.log(times, out=times)
+                times -= scores[rows]
+                np.add(places(times)[0], 1, out=ranks[draws, rows])
+
+    def _take(self, key: tuple[Any, ...]) -> PlackettLuce:
+        given = self._given[(*key, slice(None))]
+        return self.from_scores(given) if self._in_logs else type(self)(given)
+
+    def __repr__(self) -> str:
+        values = np.array2string(self._given, separator=", ", threshold=30)
+        return f"PlackettLuce{'.from_scores' * self._in_logs}({values})"
+
+
+def _lowest(values: Floats) -> float:
+    return np.minimum.reduce(values, axis=None)
+
+
+def _highest(values: Floats) -> float:
+    return np.maximum.reduce(values, axis=None)
+
+
+def _within_range(scores: Floats) -> Floats:
+    """Shift the rows whose exponentials could overflow or vanish."""
+    far = np.abs(scores).max(axis=-1, keepdims=True) > WIDEST_SPAN / 2
+    with np.errstate(over="ignore"):
+        return scores - np.where(far, scores.max(axis=-1, keepdims=True), 0)
+
+
+def _ratio(own: Floats, other: Floats) -> Floats:
+    return own / (own + other)
+
+
+def _cutoffs(falling: Floats, chance: Any, q: float) -> Ints:
+    """Count, for each of the sorted labels, those that it does not precede.
+
+    The bisection is over the other label, in which the rounded chance is monotone.
+    """
+    n, m = falling.shape
+    flat = falling.ravel()
+    cutoff = np.empty(n * m, np.int64)
+
+    def search(entries: slice) -> None:
+        own, start = flat[entries], np.arange(entries.start, entries.stop) // m * m
+        last, span = start.copy(), m
+        while span > 1:
+            half = span // 2
+            last += half * (chance(own, flat[last + half]) <= q)
+            span -= half
+        cutoff[entries] = last - start + 1
+
+    map_rows(search, n * m, 64)
+    return cutoff.reshape(n, m)

@@ -1,1 +1,0 @@
-"""The score models that `LabelRanker` stacks, and what blends them."""

@@ -1,0 +1,1 @@
+"""`LabelRanker`, with its members and their blend."""

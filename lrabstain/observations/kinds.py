@@ -1,0 +1,99 @@
+"""The kinds of observation that users bring, and their conversion to `Observations`."""
+
+from __future__ import annotations
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lrabstain._backend import row_chunks
+from lrabstain._types import Floats
+from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.orders import Observations, starts_of
+from lrabstain.observations.rankings import as_ranks, inverse, whole_places
+
+# Checked observations as the user gave them. They have a `shape`, and their rows can be selected.
+Targets: TypeAlias = "Floats | Comparisons"
+
+# A tie for last among at most this many labels is as cheap to list as to imply.
+_LISTED_REST = 32
+_MERGED_LABELS = 6
+
+
+def as_targets(
+    ranks: ArrayLike | Comparisons,
+    n_rows: int | None = None,
+    name: str = "ranks",
+    batched: bool = False,
+) -> Targets:
+    """Return checked observations, for `n_rows` instances if given.
+
+    Ranks have two axes, or any number if `batched`. Comparisons may leave the last rows out.
+    """
+    if isinstance(ranks, Comparisons):
+        return ranks if n_rows is None else ranks._for_rows(n_rows)
+    array = as_ranks(ranks, name)
+    if batched:
+        return array
+    if array.ndim != 2:
+        raise ValueError(f"{name} must have shape (n, M), one ranking per row, not {array.shape}.")
+    if n_rows is not None and len(array) != n_rows:
+        raise ValueError(f"{name} has {len(array)} rows, but {n_rows} are expected.")
+    return array
+
+
+def as_observations(
+    targets: Targets, sample_weight: Floats | None = None, pooled: bool = False
+) -> Observations:
+    """Convert checked targets. With `pooled`, instances need not stay apart, so repeats merge."""
+    if isinstance(targets, Comparisons):
+        return _of_comparisons(targets, sample_weight, pooled)
+    ranks = targets.reshape(-1, targets.shape[-1])
+    n, m = ranks.shape
+    weight = np.ones(n) if sample_weight is None else sample_weight
+    if (place := whole_places(ranks)) is None:
+        return Observations.joined(
+            [_sorted(ranks[rows], weight[rows]) for rows in row_chunks(n, m)]
+        )
+    if pooled and m <= _MERGED_LABELS and n > 4 * math.factorial(m):
+        digits = m ** np.arange(m)
+        total = np.bincount(place @ digits, weight).astype(np.float64)
+        codes = np.flatnonzero(total)
+        place, weight, n = codes[:, None] // digits % m, total[codes], len(codes)
+    each, alone = np.arange(n + 1, dtype=np.uint64), np.arange(1, n * m + 1, dtype=np.uint64)
+    label, top_k = inverse(place).ravel(), np.zeros(n, np.bool_)
+    return Observations(m, each, each * m, weight.copy(), label, alone, top_k)
+
+
+def _of_comparisons(games: Comparisons, sample_weight: Floats | None, pooled: bool) -> Observations:
+    m = games.n_labels
+    if pooled and 4 * m * m <= len(games.winner):
+        wins = games.wins(sample_weight)
+        winner, loser = np.nonzero(wins)
+        whole = np.array([0, len(winner)])
+        return Observations.of_pairs(m, whole, winner, loser, wins[winner, loser])
+    order, start = (slice(None), np.array([0, len(games.winner)])) if pooled else games._by_instance
+    weight = games.pooled_weight(sample_weight)[order]
+    return Observations.of_pairs(m, start, games.winner[order], games.loser[order], weight)
+
+
+def _sorted(ranks: Floats, weight: Floats) -> Observations:
+    n, m = ranks.shape
+    label = np.argsort(ranks, kind="stable").astype(np.uint32)
+    ordered = ranks.ravel()[label + np.arange(0, n * m, m)[:, None]]
+    # NaN sorts last, so only a ranking of all labels has a tie for the last column.
+    listed, top_k = ordered == ordered, np.zeros(n, np.bool_)
+    if m > _LISTED_REST:
+        last = ordered == ordered[:, -1:]
+        top_k = last[:, -1 - _LISTED_REST] & ~last[:, 0]
+        listed &= ~(last & top_k[:, None])
+    label, ordered, order_start = label[listed], ordered[listed], starts_of(listed.sum(axis=1))
+    opens_tie = np.ones(len(label) + 1, np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=opens_tie[1:-1])
+    opens_tie[order_start] = True
+    edges = np.flatnonzero(opens_tie)
+    tie_end = np.repeat(edges[1:], np.diff(edges)).astype(np.uint64)
+    each = np.arange(n + 1, dtype=np.uint64)
+    return Observations(m, each, order_start, weight.copy(), label, tie_end, top_k)
