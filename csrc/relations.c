@@ -20,6 +20,7 @@ INLINED void pack_row(int64_t m, const uint8_t *row, const uint8_t *end, uint64_
     }
 }
 
+/* Eight bytes at a time, since C compilers do not vectorise the twin's loop over bits. */
 INLINED void unpack(int64_t m, const uint64_t *restrict bits, uint8_t *restrict relation) {
     for (int64_t v = 0; v < m; v++, bits += WORDS(m), relation += m) {
         int64_t b = 0, stop = MIN(m, (m - v) * m - 7);

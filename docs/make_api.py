@@ -53,7 +53,7 @@ def own_docstring(cls, name):
 
 def describe(name, value, described):
     function = getattr(value, "py_func", value)
-    plain = inspect.isclass(value) and issubclass(value, Exception)
+    plain = inspect.isclass(value) and (issubclass(value, Exception) or inspect.isabstract(value))
     yield f"### `{name if plain else call_of(name, function)}`"
     yield markdown(inspect.getdoc(function))
     if function is not value:
@@ -85,7 +85,8 @@ def page():
         text.append(f"## {section}")
         if section == "Kernels":
             text.append(f"{inspect.getdoc(lr.kernels)} Types are NumPy's codes, with their axes.")
-        for name, value in public.items():
+        # Base classes come first, so that what others inherit is described with them.
+        for name, value in sorted(public.items(), key=lambda item: not inspect.isabstract(item[1])):
             if value.__module__.split(".")[1] in modules:
                 text.extend(describe(name, value, described))
     return "\n\n".join(text) + "\n"

@@ -1,14 +1,18 @@
 """Machine operations that Numba has no spelling for; the twin of csrc/machine.h.
 
-Numba's disk cache does not notice a change to this file, so an operation here never changes its
-meaning: add another. Offsets count entries from the start of a C-contiguous array.
+An intrinsic stays only while it earns 1.3 times the speed of plain loops; CONTRIBUTING.md has the
+figures. Numba's disk cache does not notice a change to this file, so an operation here never
+changes its meaning: add another. Offsets count entries from the start of a C-contiguous array.
 """
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+
+from lrabstain.kernels._jit import kernel
 
 _BYTE, _INT, _WORD, _DOUBLE = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _FOUR, _FOUR_WORDS = ir.VectorType(_DOUBLE, 4), ir.VectorType(_WORD, 4)
@@ -34,14 +38,10 @@ def lowest_bit(_typing: Any, word: Any) -> Any:
     return types.uint64(types.uint64), build
 
 
-@intrinsic
-def neighbor_double(_typing: Any, value: Any, steps: Any) -> Any:
+@kernel
+def neighbor_double(value: float, steps: int) -> float:
     """Return the double that lies `steps` representable values above a positive one."""
-
-    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.bitcast(builder.add(builder.bitcast(values[0], _WORD), values[1]), _DOUBLE)
-
-    return types.float64(types.float64, types.int64), build
+    return np.int64(np.float64(value).view(np.int64) + steps).view(np.float64)
 
 
 def _load_flags(width: int) -> Any:
@@ -62,17 +62,6 @@ def _load_flags(width: int) -> Any:
 
 
 load_16_flags, load_64_flags = _load_flags(16), _load_flags(64)
-
-
-@intrinsic
-def store_bytes(_typing: Any, array: Any, offset: Any, word: Any) -> Any:
-    """Write a word as eight bytes, the lowest bits first."""
-
-    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        target = _address(context, builder, array, values[0], values[1], _WORD)
-        builder.store(values[2], target, align=1)
-
-    return types.void(array, types.int64, types.uint64), build
 
 
 @intrinsic

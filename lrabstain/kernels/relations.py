@@ -8,12 +8,9 @@ from lrabstain.kernels._machine import (
     load_16_flags,
     load_64_flags,
     lowest_bit,
-    store_bytes,
 )
 
 ONE = np.uint64(1)
-EACH_BYTE = np.uint64(0x0101010101010101)
-LOW_SEVEN = np.uint64(0x7F7F7F7F7F7F7F7F)
 WARSHALL_LABELS = 32
 
 
@@ -46,18 +43,10 @@ def _pack_row(relation: Bools, r: int, v: int, bits: Words) -> None:
 def _unpack(bits: Words, relation: Bools, r: int) -> None:
     m = relation.shape[1]
     for v in range(m):
-        # The last eight may spill into the next line, which is written afterwards.
-        b, stop = 0, min(m, (m - v) * m - 7)
-        while b < stop:
-            byte = bits[v, np.uint64(b >> 6)] >> np.uint64(b & 63) & np.uint64(255)
-            spread = byte * EACH_BYTE & np.uint64(0x8040201008040201)
-            store_bytes(
-                relation, (r * m + v) * m + b, spread + LOW_SEVEN >> np.uint64(7) & EACH_BYTE
-            )
-            b += 8
-        while b < m:
-            relation[r, v, np.uint64(b)] = bits[v, np.uint64(b >> 6)] & _bit(b) != 0
-            b += 1
+        for w in range((m + 63) // 64):
+            word = bits[v, w]
+            for b in range(min(64, m - 64 * w)):
+                relation[r, v, np.uint64(64 * w + b)] = word >> np.uint64(b) & ONE
 
 
 @inlined

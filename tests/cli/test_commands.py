@@ -69,14 +69,26 @@ def test_every_learner_takes_categories_and_empty_cells(run):
     assert all(scores["correctness"][0] > 0.8 for scores in learners.values())
 
 
-def test_every_distance_is_used(run):
+def test_every_distance_is_used(run, rng):
+    X = rng.normal(size=(120, 1))
+    ranks = (X * np.arange(5) + rng.normal(size=(120, 5))).argsort().argsort() + 1
+    np.savetxt("five.csv", np.c_[X, ranks], "%g", ",", header="x,L1,L2,L3,L4,L5", comments="")
     tables = set()
     for distance in NAMED:
-        argv = "evaluate", "wine", "--learners", "mallows", "--folds", "2", "--distance", distance
-        scores = json.loads(run(*argv, "--json").out)["learners"]["mallows"]
-        assert scores["correctness"][0] > 0.75
+        argv = [
+            "evaluate",
+            "five.csv",
+            "--learners",
+            "mallows",
+            "--folds",
+            "2",
+            "--json",
+            "--distance",
+        ]
+        scores = json.loads(run(*argv, distance).out)["learners"]["mallows"]
+        assert scores["correctness"][0] > 0.4
         tables.add(tuple(scores["completeness"]))
-    assert len(tables) >= 5
+    assert len(tables) == len(NAMED) == 7
 
 
 def test_comparisons_can_be_learnt_from(run):

@@ -25,7 +25,7 @@ def interpreter_of(version):
     return next(path for path in candidates if f" {version}." in run(path, "--version"))
 
 
-@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.15"])
 def test_one_wheel_serves_every_python_without_numba_or_a_compiler(version, dist, tmp_path):
     assert "-cp310-abi3-" in dist["wheel"].name
     python = environment_with(

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lrabstain as lr
+from lrabstain.distributions.mallows.marginals.enumeration import Enumeration
 from tests import reference
 
 NAMES = list(reference.DISTANCES)
@@ -59,17 +60,18 @@ def test_a_row_does_not_depend_on_its_batch(name, rng):
             assert alone.log_normalizer == log_normalizer[row]
 
 
-def test_many_thetas_share_a_few_evaluations(rng):
-    calls = []
+def test_many_thetas_share_a_few_evaluations(rng, monkeypatch):
+    solved, solve = [], Enumeration.inversions
 
-    def counted(place):
-        calls.append(len(place))
-        return reference.kendall(place)
+    def counted(self, theta, tol):
+        solved.append(theta)
+        return solve(self, theta, tol)
 
+    monkeypatch.setattr(Enumeration, "inversions", counted)
     theta = rng.exponential(size=2000)
-    P = lr.Mallows(range(6), theta, counted).pairwise()
+    P = lr.Mallows(range(6), theta, reference.kendall).pairwise()
     assert_allclose(P, lr.Mallows(range(6), theta).pairwise(), rtol=0, atol=1e-12)
-    assert sum(calls) < 2 * 720
+    assert 0 < len(solved) < 200
 
 
 @pytest.mark.parametrize(("m", "name"), [(11, "spearman"), (60, "footrule"), (210, "footrule")])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit
 
 import lrabstain as lr
 
@@ -24,11 +24,13 @@ def test_the_fit_equals_logistic_regression_on_pairs(rng, alpha):
     Z = np.column_stack([(X - X.mean(0)) / X.std(0), np.full(len(X), 10 * np.sqrt(alpha))])
     row, winner, loser = np.nonzero(ranks[:, :, None] < ranks[:, None, :])
     pairs = ((np.eye(3)[winner] - np.eye(3)[loser])[:, :, None] * Z[row, None]).reshape(-1, 9)
-    reference = LogisticRegression(
-        C=0.5 / alpha, fit_intercept=False, solver="newton-cholesky", tol=1e-12
-    ).fit(np.vstack([pairs, -pairs]), np.repeat([1, 0], len(pairs)))
+    slopes = np.zeros(9)
+    for _ in range(50):
+        upset = expit(-pairs @ slopes)
+        hessian = pairs.T * (upset * (1 - upset)) @ pairs + alpha * np.eye(9)
+        slopes += np.linalg.solve(hessian, pairs.T @ upset - alpha * slopes)
     model = lr.LinearRanker(alpha).fit(X, ranks)
-    expected = Z @ reference.coef_.reshape(3, 3).T
+    expected = Z @ slopes.reshape(3, 3).T
     assert_allclose(X @ model.coef_.T + model.intercept_, expected, atol=1e-5)
     assert_allclose(model.predict_distribution(X).scores, expected, atol=1e-5)
 
