@@ -47,7 +47,7 @@ def as_targets(
 def as_observations(
     targets: Targets, sample_weight: Floats | None = None, pooled: bool = False
 ) -> Observations:
-    """Convert checked targets. With `pooled`, instances need not stay apart, so repeats merge."""
+    """Convert checked targets. With `pooled`, instances need not stay apart."""
     if isinstance(targets, Comparisons):
         return _of_comparisons(targets, sample_weight, pooled)
     ranks = targets.reshape(-1, targets.shape[-1])
@@ -68,15 +68,11 @@ def as_observations(
 
 
 def _of_comparisons(games: Comparisons, sample_weight: Floats | None, pooled: bool) -> Observations:
-    m = games.n_labels
-    if pooled and 4 * m * m <= len(games.winner):
-        wins = games.wins(sample_weight)
-        winner, loser = np.nonzero(wins)
-        whole = np.array([0, len(winner)])
-        return Observations.of_pairs(m, whole, winner, loser, wins[winner, loser])
     order, start = (slice(None), np.array([0, len(games.winner)])) if pooled else games._by_instance
     weight = games.pooled_weight(sample_weight)[order]
-    return Observations.of_pairs(m, start, games.winner[order], games.loser[order], weight)
+    return Observations.of_pairs(
+        games.n_labels, start, games.winner[order], games.loser[order], weight
+    )
 
 
 def _sorted(ranks: Floats, weight: Floats) -> Observations:

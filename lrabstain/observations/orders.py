@@ -114,11 +114,6 @@ class Observations:
         unlisted = self.n_labels - self.lengths[self.top_k] if self.top_k.any() else 0
         return len(self.label) + int(np.sum(unlisted))
 
-    @property
-    def are_pairs(self) -> bool:
-        """Whether every order is of two labels."""
-        return self.n_ranked == 2 * len(self.order_weight) and bool((self.lengths == 2).all())
-
     @cached_property
     def informative(self) -> Bools:
         """Which instances put some label before another, with a positive weight."""

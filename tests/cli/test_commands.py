@@ -75,17 +75,8 @@ def test_every_distance_is_used(run, rng):
     np.savetxt("five.csv", np.c_[X, ranks], "%g", ",", header="x,L1,L2,L3,L4,L5", comments="")
     tables = set()
     for distance in NAMED:
-        argv = [
-            "evaluate",
-            "five.csv",
-            "--learners",
-            "mallows",
-            "--folds",
-            "2",
-            "--json",
-            "--distance",
-        ]
-        scores = json.loads(run(*argv, distance).out)["learners"]["mallows"]
+        argv = f"evaluate five.csv --learners mallows --folds 2 --json --distance {distance}"
+        scores = json.loads(run(*argv.split()).out)["learners"]["mallows"]
         assert scores["correctness"][0] > 0.4
         tables.add(tuple(scores["completeness"]))
     assert len(tables) == len(NAMED) == 7

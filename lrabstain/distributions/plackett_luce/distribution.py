@@ -26,6 +26,7 @@ from lrabstain.distributions.base import Distribution
 from lrabstain.distributions.plackett_luce.fit import (
     WIDEST_SPAN,
     fit_scores,
+    fit_table,
     logistic,
     scores_from_wins,
 )
@@ -141,6 +142,13 @@ class PlackettLuce(Distribution):
         array([0.75, 0.25])
         """
         prior = as_prior(prior)
+        # Many comparisons are quicker to count in a table than to list as orders.
+        if isinstance(ranks, Comparisons) and 1 < (m := ranks.n_labels) ** 2 <= 4 * len(
+            ranks.winner
+        ):
+            scores = fit_table(ranks.wins(sample_weight), prior)
+            if scores is not None:
+                return cls.from_scores(normalized(scores[:, :m])[0])
         samples, shape = as_samples(ranks, sample_weight)
         return cls.from_scores(fit_scores(samples, prior).reshape(*shape, samples.n_labels))
 

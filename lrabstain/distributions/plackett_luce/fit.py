@@ -29,18 +29,10 @@ def fit_scores(samples: Samples, prior: float) -> Floats:
     m, observations = samples.n_labels, samples.observations
     require_memory(400 * m, f"A fit to {m:,} labels", "Leave out the labels that are never used.")
     scores = np.zeros((samples.n_fits, m + (prior > 0)))
-    if samples.n_fits == 1:
-        # The table of wins is all there is to pairs. For rankings it comes close, and costs less
-        # than one pass of the real fit.
-        whole = 1 < m * m <= 4 * len(observations.order_weight) and observations.are_pairs
-        if whole or (m <= DENSE_LABELS and observations.n_ranked > _MANY_ENTRIES * m):
-            wins = samples.wins()
-            if prior > 0:
-                wins = np.pad(wins, [(0, 0), (0, 1), (0, 1)], constant_values=prior)
-            if prior > 0 or transitive_closure(wins > 0).all():
-                scores = scores_from_wins(wins)
-                if whole:
-                    return normalized(scores[:, :m])
+    if samples.n_fits == 1 and m <= DENSE_LABELS and observations.n_ranked > _MANY_ENTRIES * m:
+        # The pairs alone come close, and their table costs less than one pass of the real fit.
+        start = fit_table(samples.wins()[0], prior)
+        scores = scores if start is None else start
     if prior > 0:
         samples = _with_phantom(samples, prior)
     else:
@@ -54,6 +46,15 @@ def fit_scores(samples: Samples, prior: float) -> Floats:
 
     work = samples.take(slice(1)).work() + 4 * scores.shape[1] ** 2
     return np.concatenate([np.empty((0, m)), *map_rows(solve, len(scores), work)])
+
+
+def fit_table(wins: Floats, prior: float) -> Floats | None:
+    """Return a row of scores for a table of wins, with the phantom's last; None if not finite."""
+    if prior > 0:
+        wins = np.pad(wins, (0, 1), constant_values=prior)
+    elif not transitive_closure(wins > 0).all():
+        return None
+    return scores_from_wins(wins[None])
 
 
 def _with_phantom(samples: Samples, prior: float) -> Samples:
