@@ -16,8 +16,12 @@ int lr_count_wins(int64_t n, int64_t n_members, int64_t n_instances, int64_t n_o
         for (uint64_t k = begin[r]; k < end[r]; k++) {
             for (uint64_t c = instance_start[member[k]]; c < instance_start[member[k] + 1]; c++) {
                 double weight = member_weight[k] * order_weight[c];
-                uint64_t stop = order_start[c + 1];
-                for (uint64_t a = order_start[c]; a < stop; a++) {
+                uint64_t start = order_start[c], stop = order_start[c + 1];
+                if (start < stop && tie_end[start] == stop)
+                    for (uint64_t a = start; a < stop; a++)
+                        for (uint64_t b = start; b < stop; b++)
+                            wins[label[a] * m + label[b]] += a != b ? weight / 2 : 0;
+                for (uint64_t a = start; a < stop; a++) {
                     double *winner = wins + label[a] * m;
                     for (uint64_t b = tie_end[a]; b < stop; b++) winner[label[b]] += weight;
                 }
@@ -78,6 +82,26 @@ int lr_plackett_luce_derivatives(int64_t n, int64_t n_members, int64_t n_instanc
             for (uint64_t c = instance_start[member[k]]; c < instance_start[member[k] + 1]; c++) {
                 uint64_t start = order_start[c], stop = order_start[c + 1], size = stop - start;
                 double weight = member_weight[k] * order_weight[c];
+                if (size > 0 && tie_end[start] == stop) {
+                    for (uint64_t first = start; first < stop; first++) {
+                        for (uint64_t second = first + 1; second < stop; second++) {
+                            int64_t i = label[first], j = label[second];
+                            double lead = tanh((scores[i] - scores[j]) / 2);
+                            double link = weight * (1 - lead * lead) / 4;
+                            gradient[i] -= weight * lead / 2;
+                            gradient[j] += weight * lead / 2;
+                            if (dense) links[(r * m + i) * m + j] += link;
+                            if (implicit) {
+                                double gap = direction[r * m + i] - direction[r * m + j];
+                                diagonal[r * m + i] += link;
+                                diagonal[r * m + j] += link;
+                                product[r * m + i] += link * gap;
+                                product[r * m + j] -= link * gap;
+                            }
+                        }
+                    }
+                    continue;
+                }
                 double total = wide ? -INFINITY : 0, tail_mean = 0;
                 for (uint64_t a = size; a-- > 0;) {
                     int64_t i = label[start + a];
@@ -95,7 +119,7 @@ int lr_plackett_luce_derivatives(int64_t n, int64_t n_members, int64_t n_instanc
                     if (implicit)
                         mean[a] = tail_mean = share[a] * direction[r * m + i] + rest[a] * tail_mean;
                 }
-                double draws = 0, squared = 0, drawn_mean = 0;
+                double choices = 0, squared = 0, chosen_mean = 0;
                 uint64_t group_end = start;
                 for (uint64_t a = 0; a < size; a++) {
                     uint64_t at = start + a;
@@ -103,14 +127,14 @@ int lr_plackett_luce_derivatives(int64_t n, int64_t n_members, int64_t n_instanc
                     double won = tie_end[at] < stop ? weight : 0;
                     double picks = at == group_end ? won * (double)(int64_t)(tie_end[at] - at) : 0;
                     group_end = tie_end[at];
-                    gradient[i] += (won - picks) + picks * rest[a] - share[a] * draws;
-                    draws += picks;
+                    gradient[i] += (won - picks) + picks * rest[a] - share[a] * choices;
+                    choices += picks;
                     squared += picks;
                     if (implicit) {
-                        drawn_mean += picks * mean[a];
-                        diagonal[r * m + i] += share[a] * (draws - share[a] * squared);
-                        product[r * m + i] += share[a] * (draws * direction[r * m + i] - drawn_mean);
-                        drawn_mean *= rest[a];
+                        chosen_mean += picks * mean[a];
+                        diagonal[r * m + i] += share[a] * (choices - share[a] * squared);
+                        product[r * m + i] += share[a] * (choices * direction[r * m + i] - chosen_mean);
+                        chosen_mean *= rest[a];
                     }
                     if (dense) {
                         double link = share[a] * squared * rest[a];
@@ -120,7 +144,7 @@ int lr_plackett_luce_derivatives(int64_t n, int64_t n_members, int64_t n_instanc
                             link *= rest[b];
                         }
                     }
-                    draws *= rest[a];
+                    choices *= rest[a];
                     squared *= rest[a] * rest[a];
                 }
             }

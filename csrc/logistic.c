@@ -18,8 +18,9 @@ int lr_pairwise_logistic(int64_t n, int64_t n_instances, int64_t n_orders, int64
         for (int64_t i = 0; i < m; i++) gradient[i] = curvature[i] = 0;
         for (uint64_t c = instance_start[instance[r]]; c < instance_start[instance[r] + 1]; c++) {
             double weight = order_weight[c], likelihood = 1;
-            uint64_t stop = order_start[c + 1];
-            for (uint64_t a = order_start[c]; a < stop && tie_end[a] != stop; a++) {
+            uint64_t start = order_start[c], stop = order_start[c + 1];
+            for (uint64_t a = start; a < stop; a++) {
+                if (tie_end[a] == stop && tie_end[start] != stop) break;
                 uint64_t i = label[a], strict = tie_end[a];
                 double own = weights[i], slope = 0, variance = 0;
                 for (uint64_t b = a + 1; b < stop; b++) {

@@ -64,6 +64,30 @@ int lr_transitive_reduction(int64_t n, int64_t m, const uint8_t *relation, uint8
  * their diagonal, leave no cycle. */
 int lr_min_feasible_threshold(int64_t n, int64_t m, const double *P, double q, double *feasible);
 
+/* Set widest[n][m][m] to the largest, over the paths in P[n][m][m], of the least probability on
+ * the path, or to 1/2 if that is more. Its diagonal means nothing. It takes m^3 steps. */
+int lr_widest_paths(int64_t n, int64_t m, const double *P, double *widest);
+
+/* The same for one large matrix: add the edges edge[e] = i m + j by falling width[e], and set
+ * widest[m][m], which starts with their own widths, for the pairs that they connect. after[m][w]
+ * and before[m][w] are the labels that each reaches and is reached from, itself included, in
+ * w = (m + 63) / 64 words. m < 65536. */
+int lr_add_paths(int64_t e, int64_t m, int64_t w, const uint32_t *edge, const double *width,
+                 uint64_t *after, uint64_t *before, double *widest);
+
+/* Turn the widest[n][m][m] paths of P[n][m][m], in place, into probabilities of which every
+ * threshold is a partial order. */
+int lr_keep_wider(int64_t n, int64_t m, const double *P, double *widest);
+
+/* ---- Thurstone ---- */
+
+/* Set P[n][m][m] to the chance that normal score i exceeds score j, for mean[n][m]. Each row takes
+ * entry which[n] of variance[t][m], and if correlated of covariance[t][c][c], with c = m. tail[k][8]
+ * holds the Taylor series of Phi(-z) at z = 0, 1/64, ..., and ends in a row of zeros. */
+int lr_thurstone_pairwise(int64_t n, int64_t m, int64_t t, int64_t c, int64_t k, const double *mean,
+                          const double *variance, const double *covariance, const uint32_t *which,
+                          uint32_t correlated, const double *tail, double *P);
+
 /* ---- Plackett-Luce: weights[n][m] are positive and at most 2^1022 ---- */
 
 /* Set P[n][m][m] to weights[i] / (weights[i] + weights[j]). */
@@ -125,9 +149,10 @@ int lr_cost_chain(int64_t m, int64_t n, int64_t t, const double *weights, uint32
  * Instance x owns the orders from instance_start[x] up to instance_start[x + 1], i offsets in all.
  * Order y, of order_weight[w], lists labels from best to worst in label[e], from order_start[y] up
  * to order_start[y + 1], c offsets in all. tie_end[e] is the entry past each entry's tied group.
+ * An order whose labels are all tied is a draw, which is half a win each way for each pair.
  */
 
-/* Set wins[n][m][m] to the weight of the orders that put i strictly before j. */
+/* Set wins[n][m][m] to the weight of the orders that put i before j. */
 int lr_count_wins(int64_t n, int64_t k, int64_t i, int64_t c, int64_t w, int64_t e, int64_t m,
                   const uint64_t *begin, const uint64_t *end, const uint32_t *member,
                   const double *member_weight, const uint64_t *instance_start,
@@ -158,8 +183,8 @@ int lr_solve_laplacian(int64_t n, int64_t m, const double *links, const double *
 
 /* Set loss[n] to the logistic loss over the pairs of instance[n], and gradient[n][m] and
  * curvature[n][m] to its first two derivatives in each score. weights[n][m] is exp(scores), and
- * spans at most exp(300) in a row; the rows in_logs[n] hold the scores themselves. A pair tied
- * above last place is half a win each way, and a pair tied last is left out. */
+ * spans at most exp(300) in a row; the rows in_logs[n] hold the scores themselves. A tied pair
+ * is half a win each way, unless it is last and below some label: then it is left out. */
 int lr_pairwise_logistic(int64_t n, int64_t i, int64_t c, int64_t w, int64_t e, int64_t m,
                          const uint32_t *instance, const uint64_t *instance_start,
                          const uint64_t *order_start, const double *order_weight,

@@ -10,6 +10,7 @@ from lrabstain.distributions.distances import CostDistance, distance
 from lrabstain.distributions.mallows.distribution import Mallows
 from lrabstain.distributions.mallows.marginals.choice import Marginals, mallows_marginals
 from lrabstain.distributions.plackett_luce.distribution import CompactOrder, PlackettLuce
+from lrabstain.distributions.thurstone import Thurstone
 from lrabstain.distributions.witness import Witness, transposition_witness
 from lrabstain.evaluation.calibration import (
     CalibrationWarning,
@@ -29,18 +30,17 @@ from lrabstain.evaluation.metrics import aurc, completeness, correctness, kendal
 from lrabstain.evaluation.tradeoff import Tradeoff, tradeoff_curve
 from lrabstain.observations.comparisons import Comparisons
 from lrabstain.observations.rankings import orders_from_ranks, ranks_from_orders, vote_fractions
-from lrabstain.relations import (
+from lrabstain.relations.graphs import (
     RankIntervals,
     find_cycle,
     has_cycle,
     is_partial_order,
-    min_feasible_threshold,
     rank_intervals,
-    repair,
-    threshold,
     transitive_closure,
     transitive_reduction,
 )
+from lrabstain.relations.thresholds import min_feasible_threshold, repair, threshold
+from lrabstain.relations.transitive import make_transitive
 
 __version__ = "0.1.0"
 
@@ -56,6 +56,7 @@ _LAZY_NAMES = {
     "LinearRanker": "estimators.linear",
     "OutcomeCurves": "label_enhancement.prom",
     "Ranker": "estimators.base",
+    "Consensus": "estimators.consensus.estimator",
     "PROM": "label_enhancement.prom",
     "NeighborsRanker": "estimators.neighbors",
     "cross_tradeoff": "model_selection",
@@ -64,6 +65,7 @@ _LAZY_NAMES = {
 if TYPE_CHECKING:
     from lrabstain.estimators.base import Ranker
     from lrabstain.estimators.calibrated import CalibratedRanker
+    from lrabstain.estimators.consensus.estimator import Consensus
     from lrabstain.estimators.ensemble import EnsembleRanker
     from lrabstain.estimators.linear import LinearRanker
     from lrabstain.estimators.neighbors import NeighborsRanker
@@ -92,6 +94,7 @@ __all__ = [
     "CalibrationWarning",
     "CompactOrder",
     "Comparisons",
+    "Consensus",
     "CostDistance",
     "Distribution",
     "EnsembleRanker",
@@ -104,6 +107,7 @@ __all__ = [
     "PlackettLuce",
     "RankIntervals",
     "Ranker",
+    "Thurstone",
     "Tradeoff",
     "Witness",
     "aurc",
@@ -125,6 +129,7 @@ __all__ = [
     "is_partial_order",
     "kendall_tau",
     "kl_divergence",
+    "make_transitive",
     "mallows_marginals",
     "marks_from_distributions",
     "min_feasible_threshold",

@@ -136,6 +136,16 @@ def as_threshold(q: float) -> float:
     return q
 
 
+def as_share(value: float, name: str, closed: bool = False) -> float:
+    """Return a number between 0 and 1, which may be one of them only if `closed`."""
+    value = as_number(value, name)
+    if not (0 <= value <= 1 if closed else 0 < value < 1):
+        raise ValueError(
+            f"{name} must lie {'' if closed else 'strictly '}between 0 and 1, not {value}."
+        )
+    return value
+
+
 def rounded_like(P: Array, q: Any) -> Any:
     """Round thresholds to the precision of `P`, as `P > q` does: a float32 0.8 is not above 0.8."""
     return np.asarray(q, P.dtype).astype(np.float64)[()] if P.dtype.kind == "f" else q

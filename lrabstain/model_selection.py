@@ -21,7 +21,7 @@ from lrabstain.evaluation.truth import as_truth
 from lrabstain.observations.comparisons import Comparisons
 from lrabstain.observations.kinds import Targets, as_observations, as_targets
 from lrabstain.observations.names import in_label_order
-from lrabstain.relations import as_relations
+from lrabstain.relations.graphs import as_relations
 
 
 def cross_tradeoff(

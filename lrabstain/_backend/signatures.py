@@ -22,6 +22,13 @@ KERNELS = {
     "transitive_closure": "relation b1[n,m,m] -> closed b1[n,m,m]",
     "transitive_reduction": "relation b1[n,m,m] -> reduced b1[n,m,m], acyclic b1[n]",
     "min_feasible_threshold": "P f8[n,m,m], q f8 -> feasible f8[n]",
+    "widest_paths": "P f8[n,m,m] -> widest f8[n,m,m]",
+    "add_paths": "edge u4[e], width f8[e] -> after u8[m,w], before u8[m,w], widest f8[m,m]",
+    "keep_wider": "P f8[n,m,m] -> widest f8[n,m,m]",
+    "thurstone_pairwise": (
+        "mean f8[n,m], variance f8[t,m], covariance f8[t,c,c], which u4[n], correlated u4,"
+        " tail f8[k,8] -> P f8[n,m,m]"
+    ),
     "plackett_luce_pairwise": "weights f8[n,m] -> P f8[n,m,m]",
     "plackett_luce_partial_order": "weights f8[n,m], q f8 -> relation b1[n,m,m]",
     "plackett_luce_derivatives": (

@@ -25,8 +25,8 @@ class Derivatives(NamedTuple):
 class PairLoss:
     """The weighted logistic loss on the difference in score of each pair that a row orders.
 
-    A pair tied above last place is half a win each way. A pair tied last is left out, as a top-k
-    list says nothing about it.
+    A tied pair is half a win each way. But one that is last, below some label, is left out, as a
+    top-k list says nothing about it.
 
     Attributes
     ----------

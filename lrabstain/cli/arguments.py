@@ -31,6 +31,7 @@ READING: dict[str, dict[str, Any]] = {
     "features": {"nargs": "+", "help": "the columns to learn from (default: the rest)"},
     "categorical": {"nargs": "+", "help": "columns of categories that look like numbers"},
     "ids": {"nargs": "+", "help": "columns that are not features"},
+    "groups": {"help": "the column of which rows are related, such as a voter or a prompt"},
     "unlisted": {"choices": ["unknown", "last"], "help": "labels that a row leaves out"},
     "zero": {"choices": ["best", "unranked"], "help": "what a rank of 0 means"},
     "separator": {"metavar": "MARK", "help": "the mark between cells (default: found)"},
@@ -47,7 +48,8 @@ _EXAMPLES = {
         "predict train.csv new.csv --correctness 0.95 --json",
     ],
     "rank": [
-        "rank skaters.toc --plot hasse.png",
+        "rank skaters.toc --plot-leaderboard board.png",
+        "rank votes.csv --groups voter --confidence 0.99 --simultaneous",
         "rank ballots.soi --unlisted last --model mallows --threshold 0.6",
     ],
     "info": ["info --json"],
@@ -96,7 +98,7 @@ def build_parser() -> argparse.ArgumentParser:
     for name, add_arguments, summary in (
         ("evaluate", _evaluate, "cross-validate learners: completeness against correctness"),
         ("predict", _predict, "learn from one file, and give a partial order per row of another"),
-        ("rank", _rank, "find the consensus partial order of rankings without features"),
+        ("rank", _rank, "make a leaderboard from rankings or games without features"),
         ("info", None, "show versions, the backend and the threads"),
     ):
         about = _help(_EXAMPLES[name], learners=name in ("evaluate", "predict"))
@@ -146,7 +148,13 @@ def _predict(command: argparse.ArgumentParser) -> None:
         help="see below (default: labelranker)",
     )
     level = command.add_mutually_exclusive_group()
-    _threshold_option(level)
+    level.add_argument(
+        "--threshold",
+        type=_threshold,
+        default=0.75,
+        metavar="Q",
+        help="order two labels where that has a probability above Q (default: 0.75)",
+    )
     level.add_argument(
         "--correctness", type=_share, metavar="C", help="choose the threshold that guarantees this"
     )
@@ -170,19 +178,23 @@ def _rank(command: argparse.ArgumentParser) -> None:
         default="plackett-luce",
         help="the distribution to fit (default: plackett-luce)",
     )
-    _threshold_option(command)
-    add("--plot", type=Path, metavar="FILE", help="draw the Hasse diagram, as .png, .svg or .pdf")
-    add("--plot-pairwise", type=Path, metavar="FILE", help="draw the pairwise probabilities")
-
-
-def _threshold_option(command: Any) -> None:
-    command.add_argument(
+    question = command.add_mutually_exclusive_group().add_argument
+    question(
+        "--confidence",
+        type=_share,
+        metavar="C",
+        help="order the labels that the data show to be truly better (default: 0.95)",
+    )
+    question(
         "--threshold",
         type=_threshold,
-        default=0.75,
         metavar="Q",
-        help="order two labels where that has a probability above Q (default: 0.75)",
+        help="order those that the next ranking keeps with a probability above Q (mallows: 0.75)",
     )
+    add("--simultaneous", action="store_true", help="ask that confidence of the whole order")
+    add("--plot", type=Path, metavar="FILE", help="draw the Hasse diagram, as .png, .svg or .pdf")
+    add("--plot-leaderboard", type=Path, metavar="FILE", help="draw the first 100 labels' scores")
+    add("--plot-pairwise", type=Path, metavar="FILE", help="draw the pairwise probabilities")
 
 
 def _learning(command: argparse.ArgumentParser) -> None:

@@ -19,7 +19,7 @@ from lrabstain.cli.mallows import require_mallows
 from lrabstain.datasets import Dataset, read_features
 from lrabstain.datasets.names import listing, shown
 from lrabstain.estimators.calibrated import CalibratedRanker
-from lrabstain.relations import rank_intervals, transitive_reduction
+from lrabstain.relations.graphs import rank_intervals, transitive_reduction
 
 
 class Prediction(NamedTuple):

@@ -1,128 +1,211 @@
-"""`lrabstain rank`: one distribution for all of a file's rankings, and its partial order."""
+"""`lrabstain rank`: a leaderboard of all of a file's rankings or games."""
 
 from __future__ import annotations
 
 from argparse import Namespace
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.special import softmax
 
-from lrabstain._types import Bools, Floats, Ints
+from lrabstain._types import Bools, Floats
 from lrabstain.cli import output
-from lrabstain.cli.inputs import counted, describe, read_data
+from lrabstain.cli.inputs import counted, describe, read_data, row_weights
 from lrabstain.cli.mallows import mallows_caveats, require_mallows
 from lrabstain.datasets import Dataset
 from lrabstain.distributions.mallows.distribution import Mallows
-from lrabstain.distributions.plackett_luce.distribution import PlackettLuce
+from lrabstain.estimators.consensus.estimator import MOST_DENSE_LABELS, Consensus
+from lrabstain.estimators.consensus.table import leaderboard
 from lrabstain.observations.connections import label_groups
 from lrabstain.observations.kinds import as_observations
-from lrabstain.relations import rank_intervals, repair, transitive_reduction
+from lrabstain.relations.graphs import rank_intervals, transitive_reduction
+from lrabstain.relations.thresholds import repair
 
-_LIST_WIDTH = 55
-_KEY = (
-    "best, worst: the ranks that a label can take in a ranking that agrees with the partial order"
-)
+_LEADERBOARD_LABELS = 100
+_FORMATS = {
+    "group": "d",
+    "score": ".2f",
+    "error": ".2f",
+    "best": "d",
+    "worst": "d",
+    "games": ",.12g",
+}
+_KEY = {
+    "score": "score: the log odds of a win to a loss against an average label, with its standard error",
+    "best": "best, worst: the places that a label can take in a ranking that agrees with the order",
+}
+
+
+class Board(NamedTuple):
+    """A row per label, indexed by its number; facts about the fit; and the matrices, on demand."""
+
+    table: pd.DataFrame
+    model: str
+    facts: dict[str, Any]
+    relation: Callable[[], Bools]
+    probabilities: Callable[[], Floats]
 
 
 def run(args: Namespace) -> None:
     """Fit the model, and report the consensus."""
-    output.check_destinations(args.output, [args.plot, args.plot_pairwise], [args.data])
+    pictures = [args.plot, args.plot_pairwise, args.plot_leaderboard]
+    output.check_destinations(args.output, pictures, [args.data])
     require_mallows(args, [args.model])
+    _settle_question(args)
     data = read_data(args, needs_features=False)
-    groups = label_groups(as_observations(data.ranks, data.weights))
-    model: Mallows | PlackettLuce
+    _require_drawable(len(data.label_names), args)
+    board = _mallows(data, args) if args.model == "mallows" else _plackett_luce(data, args)
+    if any(pictures):
+        _draw(board, data, args)
+    report = _as_json if args.json else _as_table
+    with output.text_output(args.output) as file:
+        print(report(board, data, args), file=file)
+
+
+def _settle_question(args: Namespace) -> None:
+    """Leave exactly one of the confidence and the threshold set."""
     if args.model == "mallows":
-        model = Mallows.fit(
-            data.ranks, data.weights, distance=args.distance, tol=args.tol, rng=args.seed
-        )
-    else:
-        model = PlackettLuce.fit(data.ranks, data.weights)
-    P = model.pairwise()
+        if args.confidence or args.simultaneous or args.groups:
+            raise ValueError("--confidence, --simultaneous and --groups are for plackett-luce.")
+        args.threshold = args.threshold or 0.75
+    elif args.threshold is None:
+        args.confidence = args.confidence or 0.95
+    elif args.simultaneous:
+        raise ValueError("--simultaneous goes with --confidence, not with --threshold.")
+
+
+def _plackett_luce(data: Dataset, args: Namespace) -> Board:
+    fit = Consensus(random_state=args.seed).fit(data.ranks, row_weights(data), data.groups)
+    facts = {"spread": fit.spread_, "draw": fit.draw_, "error_precision": fit.error_precision_}
+    if args.threshold:
+        table, relation = fit.table(q=args.threshold), partial(fit.partial_order, args.threshold)
+        return Board(table, "Plackett-Luce", facts, relation, fit.pairwise)
+    question = args.confidence, args.simultaneous
+    relation = partial(fit.established, *question)
+    return Board(fit.table(*question), "Plackett-Luce", facts, relation, fit.superiority)
+
+
+def _mallows(data: Dataset, args: Namespace) -> Board:
+    fit = Mallows.fit(data.ranks, data.weights, distance=args.distance, tol=args.tol, rng=args.seed)
+    observations = as_observations(data.ranks, data.weights)
+    groups, P = label_groups(observations), fit.pairwise()
     P[groups[:, None] != groups] = 0.5
     # This is plain thresholding wherever that gives a partial order.
     relation = repair(P, args.threshold)
-    _draw(P, relation, data, args)
-    result = _consensus(model, relation, groups, data, args)
-    with output.text_output(args.output) as file:
-        print(output.as_json(result) if args.json else _as_table(result, data, args), file=file)
+    columns = rank_intervals(relation)._asdict() | {"games": observations.games_by_label()}
+    model = f"Mallows (theta {fit.theta:.3g}, taken as known; {mallows_caveats(args)})"
+    facts = {"distance": args.distance, "theta": output.finite(fit.theta), "error": fit.error}
+    return Board(
+        leaderboard(columns, fit.center, groups), model, facts, lambda: relation, lambda: P
+    )
 
 
-def _draw(P: Floats, relation: Bools, data: Dataset, args: Namespace) -> None:
-    if args.plot or args.plot_pairwise:
-        from lrabstain import plots
+def _require_drawable(n_labels: int, args: Namespace) -> None:
+    if args.plot:
+        from lrabstain.plots._hasse import require_few_labels
 
-        if args.plot:
-            output.save_picture(plots.hasse(relation, data.label_names), args.plot)
-        if args.plot_pairwise:
-            output.save_picture(plots.pairwise(P, data.label_names), args.plot_pairwise)
+        require_few_labels(n_labels)
+    if args.plot_pairwise and n_labels > MOST_DENSE_LABELS:
+        raise ValueError(
+            f"--plot-pairwise shows up to {MOST_DENSE_LABELS:,} labels, not {n_labels:,}."
+        )
 
 
-def _consensus(
-    model: Mallows | PlackettLuce, relation: Bools, groups: Ints, data: Dataset, args: Namespace
-) -> dict[str, Any]:
-    names, covers = np.array(data.label_names, object), transitive_reduction(relation)
-    best, worst = rank_intervals(relation)
-    # The largest group comes first; within a group, the model's own order.
-    order = np.lexsort((model.mode(), groups, -np.bincount(groups)[groups]))
-    group_number = {group: k for k, group in enumerate(dict.fromkeys(groups[order]), 1)}
-    labels = [
+def _draw(board: Board, data: Dataset, args: Namespace) -> None:
+    from lrabstain import plots
+
+    names = data.label_names
+    if args.plot:
+        output.save_picture(plots.hasse(board.relation(), names), args.plot)
+    if args.plot_pairwise:
+        output.save_picture(plots.pairwise(board.probabilities(), names), args.plot_pairwise)
+    if args.plot_leaderboard:
+        first = board.table.head(_LEADERBOARD_LABELS).rename(index=names.__getitem__)
+        show: Any = "places" if args.threshold else "scores"
+        ax = plots.leaderboard(first, show=show, confidence=args.confidence or 0.95)
+        output.save_picture(ax, args.plot_leaderboard)
+
+
+def _pair_counts(board: Board) -> tuple[int, int]:
+    """Return the number of pairs that are ordered, and of all pairs."""
+    m = len(board.table)
+    return int((board.table["best"] - 1).sum()), m * (m - 1) // 2
+
+
+def _as_json(board: Board, data: Dataset, args: Namespace) -> str:
+    table, names = board.table, np.array(data.label_names, object)
+    order = table.index.to_numpy()
+    table = pd.DataFrame({"label": names[order], "group": 1}, table.index).assign(**table)
+    if "score" in table:
+        # As in a plain fit, a draw is half a win, which flattens the scores by this factor.
+        table["weight"] = softmax(table["score"].to_numpy() * 2 / (2 + board.facts["draw"]))
+    labels = table.to_dict("records")
+    if len(names) <= MOST_DENSE_LABELS:
+        covers = transitive_reduction(board.relation())[np.ix_(order, order)]
+        for label, below in zip(labels, covers, strict=True):
+            label["directly_above"] = names[order[below]].tolist()
+    ordered, pairs = _pair_counts(board)
+    return output.as_json(
         {
-            "label": names[j],
-            "group": group_number[groups[j]],
-            "best": int(best[j]),
-            "worst": int(worst[j]),
-            "directly_above": names[order[covers[j, order]]].tolist(),
+            "data": args.data,
+            "model": args.model,
+            **board.facts,
+            "threshold": args.threshold,
+            "confidence": args.confidence,
+            "simultaneous": args.simultaneous,
+            "unlisted": args.unlisted or "unknown",
+            "pairs": pairs,
+            "ordered_pairs": ordered,
+            "labels": labels,
         }
-        for j in order
+    )
+
+
+def _as_table(board: Board, data: Dataset, args: Namespace) -> str:
+    columns = {name: form for name, form in _FORMATS.items() if name in board.table}
+    cells = [
+        [format(x, form) for x in board.table[name].tolist()] for name, form in columns.items()
     ]
-    if isinstance(model, Mallows):
-        fit = {"distance": args.distance, "theta": output.finite(model.theta), "error": model.error}
+    names = [output.quoted(data.label_names[j]) for j in board.table.index]
+    rows = [["label", *columns], *zip(names, *cells, strict=True)]
+    key = [text for name, text in _KEY.items() if name in columns]
+    table = output.aligned(rows, "<" + ">" * len(columns))
+    return "\n".join([*_heading(board, data, args), "", *table, "", *key])
+
+
+def _heading(board: Board, data: Dataset, args: Namespace) -> list[str]:
+    ordered, pairs = _pair_counts(board)
+    share = f"{ordered:,} of {counted(pairs, 'pair')}"
+    if args.threshold:
+        question = "How will the next ranking or game go?"
+        answer = f"{board.model} orders {share} with a probability above {args.threshold}."
     else:
-        fit, weights = {}, model.weights
-        for label, j in zip(labels, order, strict=True):
-            label["weight"] = float(weights[j])
-    return {
-        "data": args.data,
-        "model": args.model,
-        **fit,
-        "threshold": args.threshold,
-        "pairs": len(names) * (len(names) - 1) // 2,
-        "ordered_pairs": int(relation.sum()),
-        "labels": labels,
-    }
-
-
-def _as_table(result: dict[str, Any], data: Dataset, args: Namespace) -> str:
-    labels = result["labels"]
-    n_groups = labels[-1]["group"]
-    model = "Plackett-Luce"
-    if args.model == "mallows":
-        model = f"Mallows (theta {result['theta']:.3g}; {mallows_caveats(args)})"
-    heading = [
+        question, scope = (
+            "Which labels are truly better?",
+            "all together" if args.simultaneous else "each",
+        )
+        answer = f"{board.model} establishes {share}, {scope} with confidence {args.confidence}."
+    unlisted = "tied last" if args.unlisted == "last" else "unknown there, not as last"
+    lines = [
         describe(args.data, data),
-        f"{model} orders {result['ordered_pairs']:,} of {counted(result['pairs'], 'pair')} "
-        f"with a probability above {args.threshold}.",
+        f"{question} {answer}",
+        f"A label that a row leaves out is read as {unlisted}.",
     ]
+    if nu := board.facts.get("draw"):
+        lines.append(f"Equal labels draw {nu / (2 + nu):.0%} of their games.")
+    if data.groups is not None:
+        lines.append(f"Errors allow for the {len(set(data.groups)):,} groups of related rows.")
+    if precision := board.facts.get("error_precision"):
+        lines.append(
+            f"Errors are sampled, each to within {precision:.1%} (one standard error), and are "
+            "taken as independent."
+        )
     if data.feature_names:
-        heading.append("The features are not used. If one counts the rows, give it with --weights.")
-    if n_groups > 1:
-        heading.append(f"No comparisons connect the {n_groups} groups, so they are not ordered.")
-    numbers = {"group": "d"} if n_groups > 1 else {}
-    numbers |= {"best": "d", "worst": "d"} | ({"weight": "#.3g"} if "weight" in labels[0] else {})
-    rows = [["label", *numbers, "directly above"]]
-    for label in labels:
-        below, *more = _listed(label["directly_above"])
-        cells = (format(label[name], form) for name, form in numbers.items())
-        rows.append([output.quoted(label["label"]), *cells, below])
-        rows += [["", *[""] * len(numbers), line] for line in more]
-    return "\n".join([*heading, "", *output.aligned(rows, f"<{'>' * len(numbers)}<"), "", _KEY])
-
-
-def _listed(names: list[str]) -> list[str]:
-    """Join names into lines, which break only between them."""
-    lines = [""]
-    for name in map(output.quoted, names):
-        if lines[-1] and len(lines[-1] + name) > _LIST_WIDTH:
-            lines.append("")
-        lines[-1] += f"{name}, "
-    return [*lines[:-1], lines[-1].removesuffix(", ")]
+        lines.append("The features are not used. If one counts the rows, give it with --weights.")
+    if "group" in board.table:
+        n_groups = board.table["group"].max()
+        lines.append(f"No comparisons connect the {n_groups:,} groups, so they are not ordered.")
+    return lines

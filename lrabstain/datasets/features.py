@@ -69,6 +69,8 @@ class Roles:
     def __init__(self, choose: Chooser, targets: Collection[int], options: Options) -> None:
         self._weight = choose.one(options.weights, "weights", ["sample_weight"])
         self._ids = set(choose.all(options.ids, "ids"))
+        self._group = choose.one(options.groups, "groups", [])
+        self._ids.update([] if self._group is None else [self._group])
         self._categorical = set(choose.all(options.categorical, "categorical"))
         self._chosen = set(choose.all(options.features, "features"))
         taken = {*targets, self._weight}
@@ -108,6 +110,17 @@ class Roles:
             _refuse_row_counter(table, features[0])
         named = {table.names[column]: values for column, values in features.items()}
         return named, ids, np.ones(len(table)) if weight is None else _weights(table, weight)
+
+    def groups(self, table: Table) -> Any:
+        """Return each row's group, or None if no column was named."""
+        if self._group is None:
+            return None
+        if table.cells[self._group].dtype.kind != "O":
+            raise ValueError("`groups=` must name a column that holds neither ranks nor weights.")
+        codes, values = table.texts(self._group)
+        names = np.array(values, object)[codes]
+        table.refuse(self._group, names == "", "but it must name a group.")
+        return names
 
     def _is_id(self, table: Table, column: int) -> bool:
         cells = table.cells[column]

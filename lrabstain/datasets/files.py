@@ -36,6 +36,7 @@ def read(
     features: Names = None,
     categorical: Names = None,
     ids: Names = None,
+    groups: str | None = None,
     unlisted: str = "unknown",
     zero: str | None = None,
     separator: str | None = None,
@@ -73,6 +74,8 @@ def read(
         Columns of categories that look like numbers.
     ids
         Columns to keep apart from the features, besides those that are named like an index or ID.
+    groups
+        The column that says which rows are related, such as those of one person. It is no feature.
     unlisted
         Whether the labels that a row does not rank are `"unknown"` (NaN) or tied `"last"`.
     zero
@@ -93,6 +96,7 @@ def read(
         features=as_names(features),
         categorical=as_names(categorical),
         ids=as_names(ids),
+        groups=groups,
         unlisted=unlisted,
         zero=zero,
         separator=separator,

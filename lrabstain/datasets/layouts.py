@@ -63,7 +63,7 @@ def read_table(source: Source, options: Options) -> Dataset:
         ranks, labels = read_orders(table, targets[0], declared_labels(options.labels))
     if len(table.names) - 1 in targets:
         refuse_cut_ranking(table, ranks)
-    return assemble(ranks, labels, *roles.split(table))
+    return assemble(ranks, labels, *roles.split(table), roles.groups(table))
 
 
 def assemble(
@@ -72,10 +72,11 @@ def assemble(
     features: dict[str, Any],
     ids: dict[str, Any],
     weights: Floats,
+    groups: Any = None,
 ) -> Dataset:
     """Make a data set of its columns."""
     X, id_table = as_features(features, len(ranks)), pd.DataFrame(ids, pd.RangeIndex(len(ranks)))
-    return Dataset(X, ranks, weights, tuple(labels), tuple(features), id_table)
+    return Dataset(X, ranks, weights, tuple(labels), tuple(features), id_table, groups)
 
 
 def refuse_cut_ranking(table: Table, ranks: Floats) -> None:
@@ -142,6 +143,7 @@ def _rank_columns(choose: Chooser, options: Options) -> tuple[list[int], Sequenc
     if options.labels:
         # A pattern leaves the columns that have another job.
         others = {choose.one(options.weights, "weights", ["sample_weight"])}
+        others.add(choose.one(options.groups, "groups", []))
         for option in "ids", "features", "categorical":
             others.update(choose.all(set(getattr(options, option)) - {"*"}, option))
         others.update(column for column, name in enumerate(names) if is_index(name))
@@ -206,7 +208,7 @@ def _read_comparisons(table: Table, columns: list[int], roles: Roles, options: O
             if table.source.unfinished and column == len(table.names) - 1 and uses[side[-1]] == 1:
                 refuse_cut_name(table, last, set(labels) - {last})
 
-    features, ids, counts = roles.split(table)
+    (features, ids, counts), groups = roles.split(table), roles.groups(table)
     instance = first = np.arange(len(table))
     for column in columns[2:]:
         instance, keys = table.texts(column)
@@ -219,10 +221,15 @@ def _read_comparisons(table: Table, columns: list[int], roles: Roles, options: O
             codes = pd.factorize(values)[0]
             rule = "unlike this instance's first row. An instance has one set of features."
             table.refuse(table.names.index(name), codes != codes[first][instance], rule)
+        if groups is not None and (split := groups != groups[first][instance]).any():
+            raise table.error(
+                int(np.argmax(split)), "this instance's first row is in another group."
+            )
     return assemble(
         Comparisons(instance, winner, loser, len(labels), counts),
         labels,
         {name: values[first] for name, values in features.items()},
         {name: values.iloc[first].reset_index(drop=True) for name, values in ids.items()},
         np.ones(len(first)),
+        None if groups is None else groups[first],
     )

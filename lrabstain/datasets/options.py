@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 Names: TypeAlias = "str | Iterable[str] | None"
-_ROLES = ("weights", "features", "categorical", "ids")
+_ROLES = ("weights", "features", "categorical", "ids", "groups")
 _TABLE = (*_ROLES, "labels", "separator", "decimal")
 _USES: dict[str | None, tuple[str, ...]] = {
     "ranks": (*_TABLE, "zero"),
@@ -39,6 +39,7 @@ class Options:
     features: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
+    groups: str | None = None
     unlisted: str = "unknown"
     zero: str | None = None
     separator: str | None = None

@@ -90,7 +90,7 @@ def read_orders(
                 "one of >=~{}.",
             )
         orders.append(order)
-    if not declared and all(len(order) < 2 for order in orders):
+    if not declared and all(len([*chain(*order)]) < 2 for order in orders):
         raise blame(
             0,
             "has no '>', and nor has any other. Write the labels from best to worst, like b>a>c. "

@@ -29,6 +29,8 @@ class Dataset:
         The names of the columns of `ranks` and of `X`.
     ids
         The file's index and ID columns, as a DataFrame of text. They are not features.
+    groups
+        Each row's group, if `groups=` named a column; else None.
     """
 
     X: Any
@@ -37,6 +39,7 @@ class Dataset:
     label_names: tuple[str, ...]
     feature_names: tuple[str, ...]
     ids: Any = None
+    groups: Any = None
 
     def feature_table(self) -> Any:
         """Return `X` as a DataFrame with the features' names."""

@@ -43,7 +43,7 @@ def read_xarff(source: Source, options: Options) -> Dataset:
         if attribute.kind in _NUMERIC and column not in roles.text_columns:
             table.cells[column] = table.numbers(column, " Its attribute is declared numeric.")
     declared = {column: a.values for column, a in enumerate(attributes) if a.kind == "nominal"}
-    return assemble(ranks, labels, *roles.split(table, declared))
+    return assemble(ranks, labels, *roles.split(table, declared), roles.groups(table))
 
 
 def parse_xarff(source: Source) -> tuple[Table, list[Attribute]]:

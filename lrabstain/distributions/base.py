@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from lrabstain._backend import allocate
 from lrabstain._checks import as_count, as_output, as_threshold
@@ -55,10 +54,6 @@ class Distribution(ABC):
     @abstractmethod
     def mode(self) -> Ints:
         """Return the most probable ranking, as 1-based ranks."""
-
-    @abstractmethod
-    def logpmf(self, ranks: ArrayLike) -> Any:
-        """Return the log probability of `ranks`, which broadcast against the batch."""
 
     @abstractmethod
     def _fill(self, out: Array, q: float | None) -> None:

@@ -29,7 +29,7 @@ from lrabstain.observations.connections import label_groups
 from lrabstain.observations.kinds import Targets, as_observations, as_targets
 from lrabstain.observations.names import in_label_order, label_names_of
 from lrabstain.observations.orders import Observations
-from lrabstain.relations import Cut, threshold
+from lrabstain.relations.thresholds import Cut, threshold
 
 
 class Training(NamedTuple):

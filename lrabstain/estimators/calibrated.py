@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from lrabstain._checks import as_count
+from lrabstain._checks import as_count, as_share
 from lrabstain._learning.features import take_rows
 from lrabstain._learning.wrappers import final_ranker, fit_clone
 from lrabstain._types import Floats, Ints
 from lrabstain.distributions.base import Distribution
 from lrabstain.estimators.base import MetaRanker, Ranker
 from lrabstain.estimators.stack.ranker import LabelRanker
-from lrabstain.evaluation.calibration import as_share, certified_threshold, covering_threshold
+from lrabstain.evaluation.calibration import certified_threshold, covering_threshold
 from lrabstain.evaluation.truth import as_truth
 from lrabstain.observations.comparisons import Comparisons
-from lrabstain.relations import Cut, checked_threshold, threshold
+from lrabstain.relations.thresholds import Cut, checked_threshold, threshold
 
 
 class CalibratedRanker(MetaRanker):

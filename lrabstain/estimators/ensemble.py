@@ -18,7 +18,7 @@ from lrabstain.estimators.base import MetaRanker, Ranker, Training
 from lrabstain.estimators.neighbors import NeighborsRanker
 from lrabstain.observations.comparisons import Comparisons
 from lrabstain.observations.rankings import ranks_by, vote_fractions
-from lrabstain.relations import Cut, choose_cut
+from lrabstain.relations.thresholds import Cut, choose_cut
 
 
 class BordaNeighbors(NeighborsRanker):

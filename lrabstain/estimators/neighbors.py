@@ -21,7 +21,8 @@ from lrabstain.distributions.plackett_luce.fit import fit_scores
 from lrabstain.estimators.base import DistributionRanker
 from lrabstain.observations.comparisons import Comparisons
 from lrabstain.observations.samples import Samples
-from lrabstain.relations import Cut, choose_cut, transitive_closure
+from lrabstain.relations.graphs import transitive_closure
+from lrabstain.relations.thresholds import Cut, choose_cut
 
 
 class NeighborsRanker(DistributionRanker):

@@ -9,13 +9,13 @@ from bisect import bisect_left
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lrabstain._checks import as_matrices, as_number, as_weights
+from lrabstain._checks import as_matrices, as_share, as_weights
 from lrabstain._types import Array, Floats, Ints
 from lrabstain.evaluation.metrics import weighted_sum
 from lrabstain.evaluation.tradeoff import count_cuts
 from lrabstain.evaluation.truth import Truth, as_truth
 from lrabstain.observations.comparisons import Comparisons
-from lrabstain.relations import Cut, threshold
+from lrabstain.relations.thresholds import Cut, threshold
 
 # Even steps in the log odds, from the largest double below 1 down to 1/2.
 _GRID = 1 / (1 + np.exp(-np.r_[np.arange(36, 10, -0.25), np.arange(250, -1, -1) / 25]))
@@ -26,16 +26,6 @@ _COUNTS_AT_ONCE = 1 << 22
 
 class CalibrationWarning(UserWarning):
     """No threshold could be shown to reach the target."""
-
-
-def as_share(value: float, name: str, closed: bool = False) -> float:
-    """Return a number between 0 and 1, which may be one of them only if `closed`."""
-    value = as_number(value, name)
-    if not (0 <= value <= 1 if closed else 0 < value < 1):
-        raise ValueError(
-            f"{name} must lie {'' if closed else 'strictly '}between 0 and 1, not {value}."
-        )
-    return value
 
 
 def calibrate_threshold(

@@ -18,7 +18,7 @@ from lrabstain.evaluation.truth import as_truth
 from lrabstain.observations.comparisons import Comparisons
 from lrabstain.observations.names import in_label_order, label_names_of
 from lrabstain.observations.rankings import as_ranks
-from lrabstain.relations import as_relations
+from lrabstain.relations.graphs import as_relations
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Any:

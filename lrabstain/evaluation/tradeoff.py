@@ -22,7 +22,7 @@ from lrabstain._types import Array, Bools, Floats
 from lrabstain.evaluation.metrics import ratio
 from lrabstain.evaluation.truth import Truth, as_truth
 from lrabstain.observations.comparisons import Comparisons
-from lrabstain.relations import Cut, threshold
+from lrabstain.relations.thresholds import Cut, threshold
 
 _CELLS = 4096
 

@@ -86,7 +86,8 @@ class TruePairs:
         return len(self.games.winner)
 
     def pairs(self) -> tuple[Array, Array, Array, Floats]:
-        return self.games.instance, self.games.winner, self.games.loser, self.games.weight
+        games = self.games
+        return games.instance, games.winner, games.loser, np.where(games.draw, 0, games.weight)
 
     def agreements(self, relation: Array) -> Floats:
         row, winner, loser, _ = self.pairs()

@@ -23,8 +23,11 @@ from lrabstain.kernels.relations import (
     transitive_reduction,
 )
 from lrabstain.kernels.subsets import subset_flows, subset_layer
+from lrabstain.kernels.thurstone import thurstone_pairwise
+from lrabstain.kernels.widest_paths import add_paths, keep_wider, widest_paths
 
 __all__ = [
+    "add_paths",
     "cayley_distance",
     "cost_chain",
     "count_agreements",
@@ -36,6 +39,7 @@ __all__ = [
     "gap_pairwise",
     "improve_order",
     "invert",
+    "keep_wider",
     "kendall_distance",
     "kendall_gaps",
     "min_feasible_threshold",
@@ -50,9 +54,11 @@ __all__ = [
     "subset_flows",
     "subset_layer",
     "table_pairwise",
+    "thurstone_pairwise",
     "transitive_closure",
     "transitive_reduction",
     "ulam_distance",
     "vote_fractions",
     "whole_places",
+    "widest_paths",
 ]

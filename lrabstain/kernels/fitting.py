@@ -1,7 +1,8 @@
 """Passes over training data, for many small fits at once or one large one.
 
 Fit r learns from the instances `member[begin[r]:end[r]]`. The other arrays hold
-orders of labels from best to worst, laid out as lrabstain.h describes.
+orders of labels from best to worst, laid out as lrabstain.h describes. An order whose labels are
+all tied is a draw: half a win each way for each pair.
 """
 
 import math
@@ -27,7 +28,7 @@ def count_wins(
     tie_end: Words,
     wins: Floats,
 ) -> None:
-    """Set `wins[r, i, j]` to the weight of the orders that put i strictly before j."""
+    """Set `wins[r, i, j]` to the weight of the orders that put i before j."""
     n, m, _ = wins.shape
     for r in range(n):
         for i in range(m):
@@ -36,7 +37,12 @@ def count_wins(
         for k in range(begin[r], end[r]):
             for c in range(instance_start[member[k]], instance_start[member[k] + ONE]):
                 weight, stop = member_weight[k] * order_weight[c], order_start[c + ONE]
-                for a in range(order_start[c], stop):
+                start = order_start[c]
+                if start < stop and tie_end[start] == stop:
+                    for a in range(start, stop):
+                        for b in range(start, stop):
+                            wins[r, label[a], label[b]] += weight / 2 if a != b else 0.0
+                for a in range(start, stop):
                     winner = label[a]
                     for b in range(tie_end[a], stop):
                         wins[r, winner, label[b]] += weight
@@ -97,8 +103,8 @@ def plackett_luce_derivatives(
     """
     n, m = scores.shape
     dense, implicit = links.shape[1] > 0, direction.shape[1] > 0
-    # At each place of an order: the chance that its label is drawn first from there on, the chance
-    # that it is not, and the mean direction of the label drawn.
+    # At each place of an order: the chance that its label is chosen first from there on, the chance
+    # that it is not, and the mean direction of the label chosen.
     share, rest, mean = np.empty(m), np.empty(m), np.empty(m)
     for r in range(n):
         wide = in_logs[r]
@@ -106,6 +112,23 @@ def plackett_luce_derivatives(
             for c in range(instance_start[member[k]], instance_start[member[k] + ONE]):
                 start, stop = order_start[c], order_start[c + ONE]
                 weight, size = member_weight[k] * order_weight[c], stop - start
+                if size > 0 and tie_end[start] == stop:
+                    for first in range(start, stop):
+                        for second in range(np.uint64(first) + ONE, stop):
+                            i, j = label[first], label[second]
+                            # The chance of a win, less that of a loss.
+                            lead = math.tanh((scores[r, i] - scores[r, j]) / 2)
+                            link = weight * (1 - lead * lead) / 4
+                            gradient[r, i] -= weight * lead / 2
+                            gradient[r, j] += weight * lead / 2
+                            if dense:
+                                links[r, i, j] += link
+                            if implicit:
+                                diagonal[r, i] += link
+                                diagonal[r, j] += link
+                                product[r, i] += link * (direction[r, i] - direction[r, j])
+                                product[r, j] -= link * (direction[r, i] - direction[r, j])
+                    continue
                 total, tail_mean, a = -math.inf if wide else 0.0, 0.0, size
                 while a > 0:
                     a -= ONE
@@ -123,26 +146,26 @@ def plackett_luce_derivatives(
                     if implicit:
                         tail_mean = share[a] * direction[r, i] + rest[a] * tail_mean
                         mean[a] = tail_mean
-                # Sums over the draws so far, each weighted by its chance of falling this late.
-                draws, squared, drawn_mean, group_end = 0.0, 0.0, 0.0, start
+                # Sums over the choices so far, each weighted by its chance of falling this late.
+                choices, squared, chosen_mean, group_end = 0.0, 0.0, 0.0, start
                 for a in range(size):
                     at = start + np.uint64(a)
                     i = label[at]
                     won = weight if tie_end[at] < stop else 0.0
                     picks = won * np.int64(tie_end[at] - at) if at == group_end else 0.0
                     group_end = tie_end[at]
-                    gradient[r, i] += (won - picks) + picks * rest[a] - share[a] * draws
-                    draws += picks
+                    gradient[r, i] += (won - picks) + picks * rest[a] - share[a] * choices
+                    choices += picks
                     squared += picks
                     if implicit:
-                        drawn_mean += picks * mean[a]
-                        diagonal[r, i] += share[a] * (draws - share[a] * squared)
-                        product[r, i] += share[a] * (draws * direction[r, i] - drawn_mean)
-                        drawn_mean *= rest[a]
+                        chosen_mean += picks * mean[a]
+                        diagonal[r, i] += share[a] * (choices - share[a] * squared)
+                        product[r, i] += share[a] * (choices * direction[r, i] - chosen_mean)
+                        chosen_mean *= rest[a]
                     if dense:
                         link = share[a] * squared * rest[a]
                         for b in range(np.uint64(a) + ONE, size):
                             links[r, i, label[start + b]] += link * share[b]
                             link *= rest[b]
-                    draws *= rest[a]
+                    choices *= rest[a]
                     squared *= rest[a] * rest[a]

@@ -28,8 +28,8 @@ def pairwise_logistic(
     """Set row r's loss over the pairs of `instance[r]`, and two derivatives in each score.
 
     `weights` is `exp(scores)`, spanning at most exp(300) in a row, or in the rows `in_logs` the
-    scores themselves. A pair tied above last place is half a win each way, and a pair tied last is
-    left out. The orders are laid out as for `count_wins`.
+    scores themselves. A tied pair is half a win each way, unless it is last and below some label:
+    then it is left out. The orders are laid out as for `count_wins`.
     """
     n, m = weights.shape
     for r in range(n):
@@ -38,8 +38,9 @@ def pairwise_logistic(
             gradient[r, i], curvature[r, i] = 0.0, 0.0
         for c in range(instance_start[instance[r]], instance_start[instance[r] + ONE]):
             weight, stop, likelihood = order_weight[c], order_start[c + ONE], 1.0
-            for a in range(order_start[c], stop):
-                if tie_end[a] == stop:
+            start = order_start[c]
+            for a in range(start, stop):
+                if tie_end[a] == stop and tie_end[start] != stop:
                     break
                 i, slope, variance = label[a], 0.0, 0.0
                 own, strict = weights[r, i], tie_end[a]

@@ -102,6 +102,7 @@ class ComparedLabels:
         self.comparisons, self.shape = comparisons, comparisons.shape
         first = comparisons.instance.astype(np.int64) * comparisons.n_labels
         self._winner, self._loser = first + comparisons.winner, first + comparisons.loser
+        self._outcome = np.where(comparisons.draw, 0.0, 1.0)
 
     def informative(self) -> Bools:
         return np.bincount(self.comparisons.instance, self.comparisons.weight, self.shape[0]) > 0
@@ -116,28 +117,29 @@ class ComparedLabels:
         return ComparedLabels(self.comparisons[rows])
 
     def balance(self) -> Floats:
-        wins, losses = self._by_label(self.comparisons.weight)
-        return (wins - losses) / np.maximum(wins + losses, self.shape[1] - 1)
+        wins, losses = self._by_label(self.comparisons.weight * self._outcome)
+        games = np.add(*self._by_label(self.comparisons.weight))
+        return (wins - losses) / np.maximum(games, self.shape[1] - 1)
 
     def slopes(self, curves: OutcomeCurves, z: Floats) -> tuple[Floats, float]:
         delta, weight = self._differences(z), self.comparisons.weight
-        _, order_slope, tie_slope = outcome_losses(curves.a, curves.b, curves.t, delta, 1)
+        _, order_slope, tie_slope = outcome_losses(
+            curves.a, curves.b, curves.t, delta, self._outcome
+        )
         change = curves.a * order_slope - 2 * curves.b * delta * tie_slope
         as_winner, as_loser = self._by_label(weight * change)
         return as_winner - as_loser, (weight * tie_slope).sum()
 
     def mean_log_likelihood(self, curves: OutcomeCurves, z: Floats) -> float:
-        higher, weight = (
-            curves.log_probabilities(self._differences(z))[:, 0],
-            self.comparisons.weight,
-        )
-        return float(ratio(weighted_sum(higher, weight), weight.sum()))
+        delta, weight = self._differences(z), self.comparisons.weight
+        loss, _, _ = outcome_losses(curves.a, curves.b, curves.t, delta, self._outcome)
+        return float(ratio(-weighted_sum(loss, weight), weight.sum()))
 
     def outcomes(self, z: Floats, rng: np.random.Generator) -> Outcomes:
         counted = np.flatnonzero(self.comparisons.weight)
         pair = rng.choice(counted, min(len(counted), _MOST_OUTCOMES), replace=False)
         delta, weight = self._differences(z)[pair], self.comparisons.weight[pair]
-        return Outcomes(delta, np.ones(len(pair)), weight)
+        return Outcomes(delta, self._outcome[pair], weight)
 
     def in_order(self, scores: Floats) -> Floats:
         """Comparisons may contradict each other, so no order is imposed."""

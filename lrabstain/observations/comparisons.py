@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from lrabstain._backend import allocate
 from lrabstain._checks import as_count, as_numbers, as_weights, frozen, refuse
-from lrabstain._types import Array, Floats, Indices, Ints, Words
+from lrabstain._types import Array, Bools, Floats, Indices, Ints, Words
+from lrabstain.observations.names import label_names_of
 from lrabstain.observations.orders import ranges, starts_of
 
 _MOST = 2**31 - 1
@@ -35,6 +36,12 @@ class Comparisons:
         How many times each comparison counts; once by default.
     n_instances
         The number of rows of `X`; by default one more than the largest `instance`.
+    draw
+        Whether each comparison was a draw, in which case the two labels may come in either order.
+    covariates
+        Shape (n, k): what else may have decided each comparison, as the winner's value less the
+        loser's. Home advantage is +1 for a home win and -1 for an away win. `Consensus` learns
+        their coefficients; the other fits do not use them.
 
     Examples
     --------
@@ -52,6 +59,8 @@ class Comparisons:
         weight: ArrayLike | None = None,
         *,
         n_instances: int | None = None,
+        draw: ArrayLike | None = None,
+        covariates: ArrayLike | None = None,
     ) -> None:
         self.n_labels = as_count(n_labels, "n_labels")
         self.winner = _as_indices(winner, "winner", self.n_labels)
@@ -71,6 +80,9 @@ class Comparisons:
             if weight is None
             else as_weights(weight, self.winner.shape, "weight").copy()
         )
+        self.draw = _as_draws(draw, len(self.winner))
+        self.covariates = _as_covariates(covariates, len(self.winner))
+        self.covariate_names = label_names_of(covariates)
         listed = int(self.instance.max()) + 1 if len(self.instance) else 0
         self.n_instances = listed if n_instances is None else limit
 
@@ -104,12 +116,16 @@ class Comparisons:
         return self.weight * as_weights(sample_weight, (len(self),))[self.instance]
 
     def wins(self, sample_weight: ArrayLike | None = None) -> Floats:
-        """Return the total weight with which label i beat label j, over all instances."""
+        """Return the total weight with which label i beat label j; a draw is half each way."""
         m, weight = self.n_labels, self.pooled_weight(sample_weight)
         pair = np.multiply(self.winner, m, dtype=np.int64)
         pair += self.loser
         wins = allocate((m * m,))
         wins[:] = 0
+        if self.draw.any():
+            weight = np.where(self.draw, weight / 2, weight)
+            reverse = self.loser[self.draw].astype(np.int64) * m + self.winner[self.draw]
+            np.add.at(wins, reverse, weight[self.draw])
         np.add.at(wins, pair, weight)
         return wins.reshape(m, m)
 
@@ -126,7 +142,14 @@ class Comparisons:
 
     def _renumbered(self, taken: Any, instance: Array, n_instances: int) -> Comparisons:
         winner, loser, weight = self.winner[taken], self.loser[taken], self.weight[taken]
-        return Comparisons(instance, winner, loser, self.n_labels, weight, n_instances=n_instances)
+        games = Comparisons(
+            *(instance, winner, loser, self.n_labels, weight),
+            n_instances=n_instances,
+            draw=self.draw[taken],
+            covariates=None if self.covariates is None else self.covariates[taken],
+        )
+        games.covariate_names = self.covariate_names
+        return games
 
 
 def _as_indices(values: ArrayLike, name: str, limit: int) -> Indices:
@@ -138,3 +161,24 @@ def _as_indices(values: ArrayLike, name: str, limit: int) -> Indices:
         valid = (array >= 0) & (array < limit) & (array == np.floor(array))
         refuse(name, array, ~valid, f"it must be a whole number from 0 to {limit - 1}.")
     return frozen(array.astype(np.uint32))
+
+
+def _as_draws(draw: ArrayLike | None, n: int) -> Bools:
+    array = np.zeros(n, np.bool_) if draw is None else as_numbers(draw, "draw")
+    if array.shape != (n,):
+        raise ValueError(f"draw must have shape {(n,)}, one per comparison, not {array.shape}.")
+    if array.dtype.kind != "b":
+        refuse("draw", array, (array != 0) & (array != 1), "it must be true or false.")
+    return frozen(array.astype(np.bool_))
+
+
+def _as_covariates(covariates: ArrayLike | None, n: int) -> Floats | None:
+    if covariates is None:
+        return None
+    array = np.array(as_numbers(covariates, "covariates"), np.float64, order="C")
+    if array.ndim not in (1, 2) or len(array) != n:
+        raise ValueError(
+            f"covariates must have shape ({n}, k), a row per comparison, not {array.shape}."
+        )
+    refuse("covariates", array, ~np.isfinite(array), "a covariate is finite.")
+    return frozen(array[:, None] if array.ndim == 1 else array)

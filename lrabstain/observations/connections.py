@@ -8,13 +8,13 @@ from lrabstain._backend import no_fork
 from lrabstain._types import Ints
 from lrabstain.observations.orders import Observations
 from lrabstain.observations.samples import Samples
-from lrabstain.relations import transitive_closure
+from lrabstain.relations.graphs import transitive_closure
 
 
 def label_groups(observations: Observations, strong: bool = False) -> Ints:
     """Number the groups of labels that the data connect, or with `strong`, connect both ways.
 
-    Labels tied above last place each beat the other, and an order that is all ties says nothing.
+    Labels that draw, or tie above last place, each beat the other.
     """
     m, one_group = observations.n_labels, np.zeros(observations.n_labels, np.int64)
     if not strong and observations.order_weight[observations.top_k].any():
@@ -39,8 +39,8 @@ def label_groups(observations: Observations, strong: bool = False) -> Ints:
     counts = np.repeat(orders.order_weight > 0, lengths)
     opens_tie = np.r_[0, tie_end[:-1]][: len(entry)] == entry
     tie_start = np.maximum.accumulate(np.where(opens_tie, entry, 0))
-    below = counts & (tie_start > stop - np.repeat(lengths, lengths))
-    tied = counts & (tie_end < stop) & ~opens_tie
+    on_top = tie_start == stop - np.repeat(lengths, lengths)
+    below, tied = counts & ~on_top, counts & ~opens_tie & (on_top | (tie_end < stop))
     source = np.r_[tie_start[below] - 1, entry[tied], tie_start[tied]]
     target = np.r_[entry[below], tie_start[tied], entry[tied]]
     edges = np.ones(len(source), np.bool_), (orders.label[source], orders.label[target])

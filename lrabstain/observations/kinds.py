@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -68,11 +69,12 @@ def as_observations(
 
 
 def _of_comparisons(games: Comparisons, sample_weight: Floats | None, pooled: bool) -> Observations:
-    order, start = (slice(None), np.array([0, len(games.winner)])) if pooled else games._by_instance
-    weight = games.pooled_weight(sample_weight)[order]
-    return Observations.of_pairs(
-        games.n_labels, start, games.winner[order], games.loser[order], weight
-    )
+    order, start = (None, np.array([0, len(games.winner)])) if pooled else games._by_instance
+    taken = slice(None) if order is None else order
+    sides, weight = (games.winner[taken], games.loser[taken]), games.pooled_weight(sample_weight)
+    pairs = Observations.of_pairs(games.n_labels, start, sides, weight[taken], games.draw[taken])
+    covariates = None if games.covariates is None else games.covariates[taken]
+    return replace(pairs, covariates=covariates, position=order)
 
 
 def _sorted(ranks: Floats, weight: Floats) -> Observations:

@@ -19,7 +19,7 @@ class Observations:
     """Orders, grouped by instance: one per ranking, or one of two labels per comparison.
 
     Whatever belongs to an observation, such as its weight, is an array by order. Whatever belongs
-    to a label in it is an array by entry.
+    to a label in it is an array by entry. An order whose labels are all tied is a draw.
 
     Attributes
     ----------
@@ -31,6 +31,10 @@ class Observations:
         Each entry's label, and the entry past the last one that is tied with it.
     top_k
         Whether the labels that an order does not list are tied last, rather than unknown.
+    covariates
+        A row per order, in favour of its first label; or None.
+    position
+        Where each order stood in the input, if sorting by instance moved any; else None.
     """
 
     n_labels: int
@@ -40,24 +44,33 @@ class Observations:
     label: Indices
     tie_end: Words
     top_k: Bools
+    covariates: Floats | None = None
+    position: Ints | None = None
 
     @classmethod
     def of_pairs(
-        cls, n_labels: int, instance_start: Array, winner: Array, loser: Array, weight: Floats
+        cls,
+        n_labels: int,
+        instance_start: Array,
+        sides: tuple[Array, Array],
+        weight: Floats,
+        draw: Bools | None = None,
     ) -> Observations:
-        """Convert comparisons that are sorted by instance."""
-        label = np.empty((len(winner), 2), np.uint32)
-        label[:, 0], label[:, 1] = winner, loser
-        entries = np.arange(label.size + 1, dtype=np.uint64)
-        starts = instance_start.astype(np.uint64), entries[::2].copy()
-        top_k = np.zeros(len(winner), np.bool_)
-        return cls(
-            n_labels, *starts, np.ascontiguousarray(weight), label.ravel(), entries[1:], top_k
+        """Convert winners and losers that are sorted by instance."""
+        label = np.column_stack(sides).astype(np.uint32, copy=False).ravel()
+        tie_end = np.arange(1, len(label) + 1, dtype=np.uint64)
+        if draw is not None:
+            tie_end[::2] += draw
+        order_start = np.arange(0, len(label) + 1, 2, dtype=np.uint64)
+        starts, top_k = (
+            (instance_start.astype(np.uint64), order_start),
+            np.zeros(len(weight), np.bool_),
         )
+        return cls(n_labels, *starts, np.ascontiguousarray(weight), label, tie_end, top_k)
 
     @classmethod
     def joined(cls, parts: Sequence[Observations]) -> Observations:
-        """Put the instances of several parts one after another."""
+        """Put the instances of several parts, which have no covariates, one after another."""
         if len(parts) == 1:
             return parts[0]
 
@@ -96,6 +109,7 @@ class Observations:
             self.label[entries],
             self.tie_end[entries] + moved,
             self.top_k[orders],
+            None if self.covariates is None else self.covariates[orders],
         )
 
     def weighted(self, sample_weight: Floats) -> Observations:
@@ -116,10 +130,9 @@ class Observations:
 
     @cached_property
     def informative(self) -> Bools:
-        """Which instances put some label before another, with a positive weight."""
-        first_tie_end = np.append(self.tie_end, self.order_start[-1])[self.order_start[:-1]]
-        ordering = (first_tie_end < self.order_start[1:]) | self.top_k
-        return sums(ordering & (self.order_weight > 0), self.instance_start) > 0
+        """Which instances compare two labels, with a positive weight."""
+        compares = (self.lengths > 1) | self.top_k
+        return sums(compares & (self.order_weight > 0), self.instance_start) > 0
 
     @cached_property
     def list_lengths(self) -> Ints:
@@ -135,6 +148,12 @@ class Observations:
         )
         listed = sums(sums(above_last, self.order_start) * is_list, self.instance_start)
         return listed * (np.diff(self.instance_start) == 1)
+
+    def games_by_label(self) -> Floats:
+        """Return the weight of the orders that compare each label with another."""
+        each = np.repeat(self.order_weight * (~self.top_k & (self.lengths > 1)), self.lengths)
+        listed = np.bincount(self.label, each, self.n_labels).astype(np.float64)
+        return listed + self.order_weight[self.top_k].sum()
 
     def kernel_arrays(self, instances: Indices) -> tuple[Indices, tuple[Array, ...]]:
         """Return the arrays that kernels take for some instances, and their numbers in those."""

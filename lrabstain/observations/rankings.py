@@ -124,7 +124,8 @@ def ranks_from_orders(
     n_labels
         The number of labels; by default one more than the largest that is listed.
     top_k
-        Whether the labels that an order does not list are tied last. By default they are NaN.
+        Whether the labels that an order does not list are tied last. By default they are NaN,
+        as they always are for an empty order.
 
     Examples
     --------
@@ -146,7 +147,7 @@ def ranks_from_orders(
     m = as_count(int(labels.max(initial=-1)) + 1 if n_labels is None else n_labels, "n_labels")
     refuse_labels(labels >= m, f", but with {m} labels they run from 0 to {m - 1}.")
     ranks = allocate((lengths.size, m))
-    ranks[:] = lengths.reshape(-1, 1) + 1 if top_k else np.nan
+    ranks[:] = np.where(top_k & (lengths > 0), lengths + 1, np.nan).reshape(-1, 1)
     place = np.arange(1, len(labels) + 1) - (np.cumsum(lengths) - lengths.ravel())[row]
     ranks[row, labels] = place
     refuse_labels(ranks[row, labels] != place, " more than once.")

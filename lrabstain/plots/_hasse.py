@@ -20,11 +20,17 @@ from lrabstain.plots._canvas import (
     wrapped,
 )
 from lrabstain.plots._layers import lay_out
-from lrabstain.relations import as_relations, transitive_reduction
+from lrabstain.relations.graphs import as_relations, transitive_reduction
 
 _MOST_LABELS = 200
 _PADDING = (12, 7)
 _MARGIN = 6
+
+
+def require_few_labels(n_labels: int) -> None:
+    """Refuse a diagram that nobody could read."""
+    if n_labels > _MOST_LABELS:
+        raise ValueError(f"A Hasse diagram shows up to {_MOST_LABELS} labels, not {n_labels:,}.")
 
 
 def hasse(relation: ArrayLike, labels: Iterable[Any] | None = None, ax: Any = None) -> Any:
@@ -48,10 +54,7 @@ def hasse(relation: ArrayLike, labels: Iterable[Any] | None = None, ax: Any = No
 
     matrix = as_relations(relation)
     names = [wrapped(name, 22) for name in label_names(labels, relation, matrix, "relation")]
-    if len(names) > _MOST_LABELS:
-        raise ValueError(
-            f"A Hasse diagram shows up to {_MOST_LABELS} labels, not {len(names)}. Choose some."
-        )
+    require_few_labels(len(names))
     covers = transitive_reduction(matrix)
     sizes = text_sizes(names) * (1.04, 1) + _PADDING
     centers, edges = lay_out(covers, sizes)

@@ -24,7 +24,7 @@ from lrabstain.distributions.mallows.marginals.family import Family, penalty
 from lrabstain.observations.comparisons import Comparisons
 from lrabstain.observations.rankings import as_permutations, inverse
 from lrabstain.observations.samples import Samples, as_samples
-from lrabstain.relations import require_partial_orders
+from lrabstain.relations.thresholds import require_partial_orders
 
 
 class Mallows(Distribution):

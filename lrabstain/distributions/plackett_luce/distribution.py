@@ -23,8 +23,8 @@ from lrabstain._checks import (
 )
 from lrabstain._types import Array, Bools, Floats, Ints
 from lrabstain.distributions.base import Distribution
+from lrabstain.distributions.plackett_luce.derivatives import WIDEST_SPAN
 from lrabstain.distributions.plackett_luce.fit import (
-    WIDEST_SPAN,
     fit_scores,
     fit_table,
     logistic,
@@ -34,7 +34,7 @@ from lrabstain.distributions.plackett_luce.newton import normalized
 from lrabstain.observations.comparisons import Comparisons
 from lrabstain.observations.rankings import as_ranks, inverse, places, ranks_by
 from lrabstain.observations.samples import as_samples
-from lrabstain.relations import RankIntervals
+from lrabstain.relations.graphs import RankIntervals
 
 # The sum of two weights must not overflow, and a quarter of one must not lose a bit.
 _LARGEST_WEIGHT, _SMALLEST_TO_QUARTER = 2.0**1022, 2.0**-1020

@@ -5,7 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from lrabstain._backend import allocate, map_rows, require_memory, run
-from lrabstain._types import Bools, Floats, Ints
+from lrabstain._types import Floats, Ints
+from lrabstain.distributions.plackett_luce.derivatives import (
+    dense_derivatives,
+    exponentials,
+    implicit_derivatives,
+)
 from lrabstain.distributions.plackett_luce.newton import (
     DENSE_LABELS,
     Slope,
@@ -17,10 +22,8 @@ from lrabstain.distributions.plackett_luce.newton import (
 from lrabstain.observations.connections import label_groups
 from lrabstain.observations.orders import Observations
 from lrabstain.observations.samples import Samples
-from lrabstain.relations import transitive_closure
+from lrabstain.relations.graphs import transitive_closure
 
-# exp(-700) is the last round power that keeps all its digits.
-WIDEST_SPAN = 700.0
 _MANY_ENTRIES = 500
 
 
@@ -36,7 +39,7 @@ def fit_scores(samples: Samples, prior: float) -> Floats:
     if prior > 0:
         samples = _with_phantom(samples, prior)
     else:
-        _require_maximum(samples)
+        require_maximum(samples)
     slope = _dense_slope if m <= DENSE_LABELS else _iterative_slope
 
     def solve(fits: slice) -> Floats:
@@ -62,7 +65,7 @@ def _with_phantom(samples: Samples, prior: float) -> Samples:
     m, (member, weight) = samples.n_labels, samples.by_fit()
     labels, phantom = np.arange(m), np.full(m, m)
     sides = np.concatenate([labels, phantom]), np.concatenate([phantom, labels])
-    games = Observations.of_pairs(m, np.array([0, 2 * m]), *sides, np.ones(2 * m))
+    games = Observations.of_pairs(m, np.array([0, 2 * m]), sides, np.ones(2 * m))
     return Samples.of(
         Observations.joined([samples.observations, games]),
         np.column_stack([member, np.full(len(member), len(samples.observations))]),
@@ -70,29 +73,8 @@ def _with_phantom(samples: Samples, prior: float) -> Samples:
     )
 
 
-def _exponentials(scores: Floats) -> tuple[Floats, Bools]:
-    """Return weights, and which rows span too much for them and need logarithms."""
-    if np.abs(scores).max() <= WIDEST_SPAN / 2:
-        return np.exp(scores), np.zeros(len(scores), np.bool_)
-    in_logs = np.abs(scores).max(axis=1) > WIDEST_SPAN / 2
-    return np.exp(scores, out=np.ones_like(scores), where=~in_logs[:, None]), in_logs
-
-
 def _dense_slope(samples: Samples, scores: Floats) -> Slope:
-    n, m = scores.shape
-    unused = np.empty((n, 0))
-    inputs = scores, *_exponentials(scores), unused
-
-    def split(both: Floats) -> tuple[Floats, Floats]:
-        return both[: n * m].reshape(n, m), both[n * m :].reshape(n, m, m)
-
-    def derivatives(part: Samples) -> Floats:
-        gradient, links = split(both := np.zeros(n * m * (m + 1)))
-        outputs = gradient, unused, unused, links
-        run("plackett_luce_derivatives", *part.kernel_arrays(), *inputs, *outputs)
-        return both
-
-    return dense_slope(*split(samples.summed(derivatives, m * m)))
+    return dense_slope(*dense_derivatives(samples, scores))
 
 
 def _iterative_slope(samples: Samples, scores: Floats) -> Slope:
@@ -101,21 +83,8 @@ def _iterative_slope(samples: Samples, scores: Floats) -> Slope:
 
 
 def _conjugate_slope(sample: Samples, scores: Floats) -> tuple[Floats, Floats, float]:
-    m = len(scores)
-    inputs, unused = (scores[None], *_exponentials(scores[None])), np.empty((1, 0, 0))
-
-    def derivatives(direction: Floats) -> Floats:
-        def of(part: Samples) -> Floats:
-            outputs = np.zeros((3, 1, m))
-            arrays = *part.kernel_arrays(), *inputs, direction[None], *outputs, unused
-            run("plackett_luce_derivatives", *arrays)
-            return outputs[:, 0]
-
-        return sample.summed(of, m * m)
-
-    gradient, diagonal, _ = derivatives(np.zeros(m))
-    diagonal = np.abs(diagonal)
-    step, _ = conjugate_step(gradient, diagonal, lambda direction: derivatives(direction)[2])
+    gradient, diagonal, times = implicit_derivatives(sample, scores)
+    step, _ = conjugate_step(gradient, diagonal, times)
     return gradient, step, float(diagonal.sum())
 
 
@@ -126,7 +95,7 @@ def logistic(own: Floats, other: Floats) -> Floats:
 
 
 def _pairwise(scores: Floats) -> Floats:
-    weights, wide = _exponentials(scores)
+    weights, wide = exponentials(scores)
     P = allocate((*scores.shape, scores.shape[1]))
     run("plackett_luce_pairwise", weights, P)
     if wide.any():
@@ -148,7 +117,7 @@ def scores_from_wins(wins: Floats) -> Floats:
     return maximize(np.log(np.einsum("rij->ri", wins) / np.einsum("rij->rj", wins)), slope_at)
 
 
-def _require_maximum(samples: Samples) -> None:
+def require_maximum(samples: Samples) -> None:
     """Raise unless, in every fit, each label beats each other through some path of wins."""
     for fit, member in enumerate(samples.by_fit()[0]):
         own = samples.observations if samples.n_fits == 1 else samples.observations[member]

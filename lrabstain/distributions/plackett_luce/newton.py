@@ -130,7 +130,14 @@ def _dot(left: Floats, right: Floats) -> Floats:
 
 
 def normalized(scores: Floats) -> Floats:
-    """Make the weights sum to 1, and equal where they differ only by rounding.
+    """Return `merged` scores whose weights sum to 1."""
+    scores = merged(scores)
+    scores -= scores.max(axis=1, keepdims=True)
+    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+
+
+def merged(scores: Floats) -> Floats:
+    """Make scores equal where they differ only by rounding.
 
     Otherwise q = 1/2 would turn that rounding into a preference.
     """
@@ -139,8 +146,7 @@ def normalized(scores: Floats) -> Floats:
     rows = np.flatnonzero(((gaps > 0) & (gaps <= _SAME_SCORE)).any(axis=1))
     scores = scores.copy()
     if len(rows):
-        merged = ordered[rows]
-        merged[:, 1:][gaps[rows] <= _SAME_SCORE] = -np.inf
-        scores[rows[:, None], np.argsort(scores[rows])] = np.maximum.accumulate(merged, axis=1)
-    scores -= ordered[:, -1:]
-    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+        kept = ordered[rows]
+        kept[:, 1:][gaps[rows] <= _SAME_SCORE] = -np.inf
+        scores[rows[:, None], np.argsort(scores[rows])] = np.maximum.accumulate(kept, axis=1)
+    return scores

@@ -1,0 +1,232 @@
+"""The Thurstone distribution."""
+
+from __future__ import annotations
+
+import copy
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lrabstain._backend import allocate, map_rows, row_chunks, run
+from lrabstain._checks import as_matrices, as_vectors, contiguous, frozen, locate, refuse
+from lrabstain._types import Array, Bools, Floats, Ints, Shape
+from lrabstain.distributions.base import Distribution
+from lrabstain.observations.rankings import inverse, ranks_by
+from lrabstain.relations.graphs import diagonals, flat_batch
+from lrabstain.relations.transitive import make_transitive
+
+_LARGEST_VARIANCE, _SMALLEST_VARIANCE = 1e300, 1e-290
+# Where every contrast has this share of the largest variance, the triangle inequality holds with
+# more room than rounding can take. Other rows are closed by `make_transitive`.
+_ROOM = 1e-9
+
+
+class Thurstone(Distribution):
+    """A batch of Thurstone distributions: labels rank by jointly normal scores, larger first.
+
+    Label i precedes label j with probability `Phi((mean[i] - mean[j]) / d)`, where d is the
+    standard deviation of that difference. As d is a metric, every threshold is a partial order. A
+    whole ranking's probability has no closed form, so there is no `logpmf`.
+
+    Parameters
+    ----------
+    mean
+        Finite, of shape (..., M).
+    covariance
+        Symmetric and positive semidefinite, of shape (..., M, M). It broadcasts against `mean`.
+
+    References
+    ----------
+    Halff, "Choice theories for differentially comparable alternatives", Journal of Mathematical
+    Psychology 14, 1976.
+
+    Examples
+    --------
+    >>> Thurstone.independent(mean=[2, 1, 0], variance=[9, 0.1, 0.1]).partial_order(0.9).astype(int)
+    array([[0, 0, 0],
+           [0, 0, 1],
+           [0, 0, 0]])
+    """
+
+    def __init__(self, mean: ArrayLike, covariance: ArrayLike) -> None:
+        given = as_matrices(covariance, "covariance")
+        tolerance = float(np.finfo(given.dtype if given.dtype.kind == "f" else float).eps) ** 0.5
+        matrices = np.array(given, np.float64, order="C")
+        self._covariance, self._correlated = flat_batch(matrices), True
+        self._variance = diagonals(self._covariance).copy()
+        self._keep(_as_mean(mean), matrices.shape[:-1], "covariance")
+        self._tight = _check_covariance(matrices, tolerance)
+
+    @classmethod
+    def independent(cls, mean: ArrayLike, variance: ArrayLike) -> Thurstone:
+        """Build a batch of independent scores; `variance` broadcasts against `mean`."""
+        self, mean = cls.__new__(cls), _as_mean(mean)
+        variance = as_vectors(
+            np.full(mean.shape[-1], variance) if np.isscalar(variance) else variance, "variance"
+        )
+        bad = ~((variance >= 0) & (variance <= _LARGEST_VARIANCE))
+        refuse("variance", variance, bad, f"a variance lies between 0 and {_LARGEST_VARIANCE}.")
+        rows = self._variance = variance.reshape(-1, variance.shape[-1]).copy()
+        self._covariance, self._correlated = np.empty((len(rows), 0, 0)), False
+        self._keep(mean, variance.shape, "variance")
+        by_label = rows.T.copy()
+        self._tight = by_label.min(axis=0) < np.maximum(
+            _ROOM * by_label.max(axis=0), _SMALLEST_VARIANCE
+        )
+        return self
+
+    def _keep(self, mean: Floats, variance_shape: Shape, name: str) -> None:
+        try:
+            if mean.shape[-1] != variance_shape[-1]:
+                raise ValueError
+            *shape, self.n_labels = np.broadcast_shapes(mean.shape, variance_shape)
+        except ValueError:
+            raise ValueError(
+                f"mean has shape {mean.shape}, but {name} is for shape {variance_shape}: they need "
+                "the same labels, and rows that broadcast."
+            ) from None
+        self.shape = tuple(shape)
+        self._mean = np.array(np.broadcast_to(mean, (*shape, self.n_labels)), order="C")
+        which = np.arange(len(self._variance), dtype=np.uint32).reshape(variance_shape[:-1])
+        self._which = np.broadcast_to(which, self.shape).flatten()
+
+    @property
+    def mean(self) -> Floats:
+        """The scores' means."""
+        return frozen(self._mean)
+
+    @property
+    def covariance(self) -> Floats:
+        """The scores' covariance, of shape (..., M, M)."""
+        m = self.n_labels
+        matrices = allocate((len(self._which), m, m))
+        matrices[:] = self._covariance[self._which] if self._correlated else 0
+        diagonals(matrices)[:] = self._variance[self._which]
+        return matrices.reshape(*self.shape, m, m)
+
+    def mode(self) -> Ints:
+        """Return the ranking by falling mean, equal ones by index.
+
+        Every threshold agrees with it. Where variances or correlations differ, another ranking may
+        be more probable.
+        """
+        return ranks_by(-self._mean)
+
+    def _fill(self, out: Array, q: float | None) -> None:
+        mean = self._mean.reshape(-1, self.n_labels)
+
+        def fill(rows: slice) -> None:
+            P, which = out[rows] if q is None else allocate(out[rows].shape), self._which[rows]
+            inputs = mean[rows], self._variance, self._covariance, which, self._correlated
+            run("thurstone_pairwise", *inputs, _normal_tail(), P)
+            if (tight := self._tight[which]).any():
+                P[tight] = make_transitive(P[tight])
+            if q is not None:
+                np.greater(P, q, out=out[rows])
+
+        map_rows(fill, len(out), 8 * self.n_labels**2)
+
+    def _draw(self, ranks: Ints, rng: np.random.Generator) -> None:
+        m = self.n_labels
+        mean = self._mean.reshape(-1, m)
+        if self._correlated:
+            variances, axes = np.linalg.eigh(self._covariance)
+            root = axes * np.sqrt(np.maximum(variances, 0))[:, None]
+        for rows in row_chunks(len(mean), m * (m if self._correlated else 16)):
+            for draws in row_chunks(len(ranks), 16 * mean[rows].size):
+                noise, which = rng.standard_normal(ranks[draws, rows].shape), self._which[rows]
+                if self._correlated:
+                    noise = (noise.swapaxes(0, 1) @ root[which].mT).swapaxes(0, 1)
+                else:
+                    noise *= np.sqrt(self._variance[which])
+                # Scores that are equal come in any order, as their P of 1/2 says.
+                shuffle = rng.random(noise.shape)
+                order = np.lexsort((shuffle, -mean[rows] - noise))
+                np.add(inverse(order), 1, out=ranks[draws, rows])
+
+    def _take(self, key: tuple[Any, ...]) -> Thurstone:
+        taken = copy.copy(self)
+        taken._mean = contiguous(self._mean[(*key, slice(None))])
+        taken._which = self._which.reshape(self.shape)[key].flatten()
+        taken.shape = taken._mean.shape[:-1]
+        return taken
+
+    def __repr__(self) -> str:
+        return f"<Thurstone with mean {np.array2string(self._mean, separator=', ', threshold=30)}>"
+
+
+@cache
+def _normal_tail() -> Floats:
+    """Tabulate the Taylor series of `Phi(-z)`, to the 7th power, at steps of 1/64 until it is 0."""
+    z = np.arange(2401) / 64
+    series = np.zeros((len(z), 8))
+    series[:, 0] = [math.erfc(x / math.sqrt(2)) / 2 for x in z]
+    series[:, 1] = -np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+    for k in range(2, 8):
+        # The density's differential equation gives each term from the two before.
+        series[:, k] = -((k - 1) * z * series[:, k - 1] + (k - 2) * series[:, k - 2]) / (
+            k * (k - 1)
+        )
+    series[-1] = 0
+    return series
+
+
+def _as_mean(mean: ArrayLike) -> Floats:
+    array = as_vectors(mean, "mean")
+    refuse("mean", array, ~np.isfinite(array), "a mean is finite.")
+    return array
+
+
+def _check_covariance(covariance: Floats, tolerance: float) -> Bools:
+    """Refuse what is no covariance, and say where the triangle inequality may be tight."""
+    matrices, m = flat_batch(covariance), covariance.shape[-1]
+    tight = np.zeros(len(matrices), np.bool_)
+
+    def check(rows: slice) -> None:
+        chunk, identity = matrices[rows], np.eye(m)
+        variance = diagonals(chunk)
+        if not (np.abs(chunk).max() <= _LARGEST_VARIANCE and variance.min() >= 0):
+            bad = ~(np.abs(covariance) <= _LARGEST_VARIANCE) | (covariance * identity < 0)
+            rule = (
+                f"a covariance is at most {_LARGEST_VARIANCE} in size, and a variance not negative."
+            )
+            refuse("covariance", covariance, bad, rule)
+        deviation = np.sqrt(np.maximum(variance, _SMALLEST_VARIANCE))
+        unit = deviation[:, :, None] * deviation[:, None]
+        if (skew := np.abs(chunk - chunk.mT) > tolerance * unit).any():
+            row, i, j = np.argwhere(skew)[0]
+            raise ValueError(
+                f"{name(rows.start + row)} is not symmetric: it has {chunk[row, i, j]} at "
+                f"[{i}, {j}], and {chunk[row, j, i]} at [{j}, {i}]."
+            )
+        largest = np.square(deviation.max(axis=1))[:, None, None]
+        with_less_room = (chunk + chunk.mT) / (2 * largest) - _ROOM * identity
+        if not _definite(with_less_room):
+            with np.errstate(over="ignore"):
+                correlation = np.clip(chunk / unit, -2, 2)
+            if not _definite(correlation + m * tolerance * identity):
+                row = np.linalg.eigvalsh(correlation)[:, 0].argmin()
+                raise ValueError(
+                    f"{name(rows.start + row)} is not positive semidefinite: it has the eigenvalue "
+                    f"{np.linalg.eigvalsh(chunk[row])[0]:.3g}."
+                )
+            # A constant added to the matrix changes no contrast.
+            tight[rows] = not _definite(with_less_room + 1)
+
+    def name(row: int) -> str:
+        where = np.arange(len(matrices)) == row
+        return locate("covariance", where.reshape(covariance.shape[:-2]))
+
+    map_rows(check, len(matrices), 16 * m * m)
+    return tight | (diagonals(matrices).max(axis=1) < _SMALLEST_VARIANCE)
+
+
+def _definite(matrices: Floats) -> bool:
+    try:
+        np.linalg.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        return False
+    return True
