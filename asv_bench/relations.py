@@ -37,6 +37,7 @@ time_is_partial_order = on(acyclic, lr.is_partial_order)
 time_rank_intervals = on(acyclic, lr.rank_intervals)
 time_threshold = on(probabilities, lr.threshold, 0.6)
 time_min_feasible_threshold = on(probabilities, lr.min_feasible_threshold)
+time_make_transitive = on(probabilities, lr.make_transitive)
 time_repair = on(probabilities, lr.repair, 0.6)
 time_vote_fractions = on(
     lambda labels, rng: rng.random((rows_for(labels), 7, labels)), lr.vote_fractions

@@ -7,6 +7,7 @@ import numpy as np
 import rustworkx as rx
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, shortest_path
+from scipy.special import ndtr
 
 
 def fill(shape):
@@ -42,6 +43,22 @@ def min_feasible_threshold(P):
         np.minimum(widest[..., :, k, None], widest[..., None, k, :], out=through)
         np.maximum(widest, through, out=widest)
     return np.maximum(np.diagonal(widest, axis1=-2, axis2=-1).max(axis=-1), 0.5)
+
+
+def make_transitive(P):
+    widest, through = np.maximum(P, 0.5), np.empty_like(P)
+    for k in range(P.shape[-1]):
+        np.minimum(widest[..., :, k, None], widest[..., None, k, :], out=through)
+        np.maximum(widest, through, out=widest)
+    back = widest.swapaxes(-1, -2)
+    return np.where(widest > back, widest, np.where(widest < back, 1 - back, 0.5))
+
+
+def thurstone_pairwise(mean, covariance):
+    variance = np.einsum("...ii->...i", covariance)
+    apart = variance[..., :, None] + variance[..., None, :] - 2 * covariance
+    np.einsum("...ii->...i", apart)[:] = 1
+    return ndtr((mean[..., :, None] - mean[..., None, :]) / np.sqrt(apart, out=apart))
 
 
 def closure_blas(relation):

@@ -1,46 +1,73 @@
 """Check the claims of `Consensus` on simulated Plackett-Luce rankings, and print them as a table.
 
-Scores are normal with each of the spreads. Two labels are always equal, and at spread 0 all are.
+Scores are normal with each of the spreads. In the runs with twins, two labels are then made equal.
 """
 
 import argparse
 
 import numpy as np
+import pandas as pd
 
 import lrabstain as lr
 
 LABELS, RANKINGS, SPREADS = (3, 10, 30, 100), (1, 3, 10, 100, 1000), (0, 0.25, 0.5, 1, 2)
+HEADS = (
+    "labels",
+    "rankings",
+    "chances above 0.8: too high by",
+    "with twins",
+    "equal pairs established, spread 0",
+    "twins established",
+    "simultaneous order wrong",
+    "at its worst spread",
+    "pairs established",
+)
 
 
-def one_run(m, n, spread, rng):
+def one_run(m, n, spread, twins, rng):
     scores = rng.normal(size=m) * spread
-    scores[1] = scores[0]
+    scores[1] = scores[0 if twins else 1]
     truth = lr.PlackettLuce.from_scores(scores)
     board = lr.Consensus(random_state=rng).fit(truth.sample(n, rng))
     P, established = board.pairwise(), board.established()
-    sure, equal = P > 0.8, (scores[:, None] == scores) & ~np.eye(m, dtype=bool)
+    # The simultaneous order is part of this one, so without an error here it has none.
+    wrong = established & (scores[:, None] <= scores)
     return {
-        "sure": sure.sum(),
-        "excess": (P - truth.pairwise())[sure].sum(),
-        "equal": established[equal].sum() / (equal.sum() / 2),
-        "any error": (board.established(simultaneous=True) & (scores[:, None] <= scores)).any(),
+        "spread": spread,
+        "twins": twins,
+        "sure": (P > 0.8).sum(),
+        "excess": (P - truth.pairwise())[P > 0.8].sum(),
+        "twins_ordered": established[0, 1] | established[1, 0],
+        "any_error": wrong.any() and (wrong & board.established(simultaneous=True)).any(),
         "established": established.sum() / (m * (m - 1) / 2),
     }
 
 
+def summary(runs):
+    plain, twins = runs[~runs.twins], runs[runs.twins]
+    excesses = (
+        f"{x.excess.sum() / x.sure.sum():.3f}" if x.sure.any() else "none" for x in (plain, twins)
+    )
+    shares = (
+        runs[runs.spread == 0].established.mean(),
+        twins.twins_ordered.mean(),
+        runs.any_error.mean(),
+        runs.groupby("spread").any_error.mean().max(),
+        plain.established.mean(),
+    )
+    return [*excesses, *(f"{share:.1%}" for share in shares)]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="for each size and spread")
-    runs, rng = parser.parse_args().runs, np.random.default_rng(0)
-    heads = "chances above 0.8, too high by", "equal pairs established", "simultaneous order wrong"
-    print(f"| labels | rankings | {' | '.join(heads)} | pairs established |\n|{'--:|' * 6}")
+    parser.add_argument("--runs", type=int, default=200, help="of each size, spread and kind")
+    n_runs, rng = parser.parse_args().runs, np.random.default_rng(0)
+    cases = [(spread, twins) for spread in SPREADS for twins in (False, True)] * n_runs
+    print(f"| {' | '.join(HEADS)} |\n|{'--:|' * len(HEADS)}")
     for m in LABELS:
         for n in RANKINGS:
-            found = [one_run(m, n, spread, rng) for spread in SPREADS for _ in range(runs)]
-            mean = {name: np.mean([run[name] for run in found]) for name in found[0]}
-            excess = f"{mean['excess'] / mean['sure']:.3f}" if mean["sure"] else "none"
-            shares = (f"{mean[name]:.1%}" for name in ("equal", "any error", "established"))
-            print(f"| {m} | {n:,} | {excess} | {' | '.join(shares)} |", flush=True)
+            runs = pd.DataFrame([one_run(m, n, *case, rng) for case in cases])
+            print(f"| {m} | {n:,} | {' | '.join(summary(runs))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -195,6 +195,44 @@ def repairs(rng):
         )
 
 
+def closing(rng):
+    for n, m, target in (100_000, 10, 10), (200, 60, 2), (1, 1000, 30):
+        scores, noise = rng.normal(size=(n, m, 1)), np.triu(rng.normal(size=(n, m, m)), 1)
+        lead, noise = scores - scores.mT, noise - noise.mT
+        for kind, log_odds in ("random", noise), ("noisy", lead + 0.3 * noise), ("closed", lead):
+            P = 1 / (1 + np.exp(-log_odds))
+            ours, numpy = partial(lr.make_transitive, P), partial(baselines.make_transitive, P)
+            yield Job("make_transitive", f"{n:,} x {m}, {kind}", ours, {"NumPy": numpy}, target)
+
+
+def thurstone(rng):
+    for n, m in (100_000, 10), (200, 60), (1, 1000):
+        mean, root = rng.normal(size=(n, m)), rng.normal(size=(n, m, m + 3))
+        given = mean, root @ root.mT / m
+        case, numpy = f"{n:,} x {m}", {"NumPy": partial(baselines.thurstone_pairwise, *given)}
+        yield Job("Thurstone pairwise, built", case, lr.Thurstone(*given).pairwise, numpy, 2)
+        yield Job("Thurstone pairwise", case, lambda g=given: lr.Thurstone(*g).pairwise(), numpy, 2)
+
+
+def consensus(rng):
+    m, n = 60, 9000
+    scores, first = rng.normal(size=m), rng.integers(m, size=n)
+    second = (first + rng.integers(1, m, n)) % m
+    lead = scores[first] - scores[second]
+    outcome = (np.c_[lead / 2, 0 * lead, -lead / 2] + rng.gumbel(size=(n, 3))).argmax(axis=1)
+    sides = np.where(outcome == 2, (second, first), (first, second)).tolist()
+    winners = [evalica.Winner.Draw if drawn else evalica.Winner.X for drawn in outcome == 1]
+    bootstrap = partial(evalica.bootstrap, evalica.bradley_terry, *sides, winners)
+    yield Job(
+        "Consensus table",
+        f"{n:,} games of {m}",
+        lambda: lr.Consensus().fit(lr.Comparisons(0, *sides, m, draw=outcome == 1)).table(),
+        {"evalica bootstrap": partial(bootstrap, bootstrap_method="percentile")},
+        50,
+        lambda ours, theirs: ours.score.corr(np.log(theirs.result.scores)) > 0.99,
+    )
+
+
 def same_scores(ours, theirs):
     return np.ptp(ours.scores - theirs) < 1e-4
 
@@ -347,6 +385,9 @@ GROUPS = [
     one_row,
     relations,
     repairs,
+    closing,
+    thurstone,
+    consensus,
     fits,
     sampling,
     tradeoff,

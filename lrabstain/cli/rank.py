@@ -34,7 +34,7 @@ _FORMATS = {
     "games": ",.12g",
 }
 _KEY = {
-    "score": "score: the log odds of a win to a loss against an average label, with its standard error",
+    "score": "score: the log odds of winning, not losing, against an average label",
     "best": "best, worst: the places that a label can take in a ranking that agrees with the order",
 }
 

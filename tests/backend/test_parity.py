@@ -29,6 +29,7 @@ def relations(rng):
             lr.transitive_closure(batch)
         lr.transitive_reduction(batch)
         lr.repair(P, 0.6)
+        lr.make_transitive(P)
         ranks = np.where(rng.random((4, m)) < 0.2, np.nan, rng.integers(m, size=(4, m)))
         lr.vote_fractions(ranks)
         if m > 1:
@@ -44,7 +45,9 @@ def distributions(rng):
             model.pairwise()
             model.partial_order(0.6)
             model.mode()
-        center = rng.random((4, m))
+        center, root = rng.random((4, m)), rng.normal(size=(m, m))
+        lr.Thurstone(50 * center, root @ root.T).pairwise()
+        lr.Thurstone.independent(center.round(1), center.round()).pairwise()
         lr.orders_from_ranks([*center.argsort() + 1, *center.argsort(), 2 * np.arange(m)])
         lr.Mallows(center, [0, 1e-9, 0.7, np.inf]).pairwise()
         for name in "kendall", "cayley", "ulam":
@@ -62,6 +65,7 @@ def marginals(_rng):
 def fits(rng):
     for m in 1, 2, 7, 210:
         ranks = np.where(rng.random((9, m)) < 0.2, np.nan, rng.integers(m, size=(9, m)))
+        ranks[0] = ranks[0] * 0
         lr.PlackettLuce.fit(ranks, rng.random(9))
         lr.Mallows.fit(ranks, rng.random(9))
     lr.PlackettLuce.fit([np.arange(100)], [1e6])
@@ -69,6 +73,7 @@ def fits(rng):
 
 def estimators(rng):
     X, ranks = rng.integers(6, size=(400, 4)), rng.integers(4, size=(400, 6))
+    ranks[0] = 1
     model = lr.NeighborsRanker().fit(X, ranks)
     with pytest.warns(lr.CalibrationWarning):
         lr.calibrate_threshold(ranks[:20], model.predict_pairwise(X[:20] + 0.5))

@@ -5,6 +5,7 @@ import io
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -136,6 +137,58 @@ def test_rank_uses_counts_and_abstains_across_groups(run, model):
     assert "connect the 3 groups" in run(*argv).out
 
 
+def test_rank_says_which_question_it_answers(run):
+    Path("a.csv").write_text("ranking,count\nant>bee,600\nbee>ant,400\nant=bee,1000\ncat>bee,1\n")
+    run = partial(run, "rank", "a.csv", "--labels", "ant,bee,cat")
+    lines = run().out.splitlines()
+    assert (
+        "truly better? Plackett-Luce establishes 1 of 3 pairs, each with confidence 0.95"
+        in lines[1]
+    )
+    assert "read as unknown" in lines[2]
+    assert lines[3] == "Equal labels draw 50% of their games."
+    assert lines[5].split() == ["label", "score", "error", "best", "worst", "games"]
+    places = {line.split()[0]: line.split()[3:] for line in lines[6:9]}
+    assert places == {
+        "ant": ["1", "2", "2,000"],
+        "bee": ["2", "3", "2,001"],
+        "cat": ["1", "3", "1"],
+    }
+    printed = run("--threshold", "0.75", "--plot-leaderboard", "b.svg").out
+    assert "next ranking or game go? Plackett-Luce orders 0 of 3" in printed
+    assert "<svg" in Path("b.svg").read_text("utf-8")
+    assert "read as tied last" in run("--unlisted", "last").out
+    labels = json.loads(run("--json", "--simultaneous").out)["labels"]
+    weight = {label["label"]: label["weight"] for label in labels}
+    assert weight["ant"] / (weight["ant"] + weight["bee"]) == pytest.approx(0.55, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "options"),
+    [
+        ("winner,loser", ["a,b", "b,a"], []),
+        ("ranking", ["a>b", "b>a"], []),
+        ("a,b", ["1,2", "2,1"], ["--labels", "*"]),
+    ],
+)
+def test_rank_allows_for_groups(run, header, cells, options):
+    rows = [f"v{voter},{cells[voter > 3]}\n" for voter in range(6)]
+    Path("a.csv").write_text(f"Voter,{header}\n" + "".join(rows) * 50)
+    argv = "rank", "a.csv", "--json", *options
+    assert json.loads(run(*argv, "--ids", "voter").out)["ordered_pairs"] == 1
+    assert json.loads(run(*argv, "--groups", "voter").out)["ordered_pairs"] == 0
+
+
+def test_rank_forms_no_matrix_for_many_labels(run, rng):
+    rows = (f"p{a},p{b}\n" for a, b in rng.integers(2500, size=(9000, 2)) if a != b)
+    Path("a.csv").write_text("winner,loser\n" + "".join(rows))
+    result = json.loads(run("rank", "a.csv", "--json").out)
+    assert result["error_precision"] > 0 == result["ordered_pairs"]
+    assert "directly_above" not in result["labels"][0]
+    assert "Errors are sampled" in run("rank", "a.csv").out
+    assert "up to 200 labels" in run("rank", "a.csv", "--plot", "a.png", status=1).err
+
+
 def test_rank_prints_names_as_text(run):
     Path("a.csv").write_text('winner,loser\n"a,b",\x1b[2J\n')
     printed = run("rank", "a.csv").out
@@ -157,6 +210,10 @@ def test_rank_prints_names_as_text(run):
         ("evaluate odd.csv --labels * --ids age city", 1, "lrabstain rank"),
         ("evaluate iris --plot a.txt", 1, ".png"),
         ("evaluate iris -o missing/out.txt", 1, "folder that exists"),
+        ("rank iris --threshold 0.6 --confidence 0.9", 2, "not allowed"),
+        ("rank iris --threshold 0.6 --simultaneous", 1, "goes with --confidence"),
+        ("rank train.csv --groups age", 1, "must name a group"),
+        ("rank train.csv --groups L1", 1, "neither ranks nor weights"),
         ("rank iris --distance ulam", 1, "for mallows"),
         ("predict train.csv new.csv -o train.csv", 1, "already an input"),
         ("predict train.csv absent.csv", 1, "absent.csv: No such file"),

@@ -110,7 +110,7 @@ def test_labels_that_nothing_connects_are_abstained_on(ranker, data):
 def test_rows_that_say_nothing_change_nothing(ranker, data):
     X, ranks = data
     expected = ranker.fit(X[:200], ranks[:200]).predict_pairwise(X)
-    ranks[200:230], ranks[230:260] = nan, 1
+    ranks[200:230], ranks[230:260, 1:] = nan, nan
     assert_array_equal(ranker.fit(X, ranks, np.arange(300) < 260).predict_pairwise(X), expected)
 
 

@@ -11,12 +11,12 @@ from lrabstain.observations.kinds import as_observations
 
 
 def weighted_pairs(ranks):
-    """List (row, winner, loser, weight): a tie is half a win each way, unless it is for last."""
+    """List (row, winner, loser, weight): a tie is half a win each way, except a list's rest."""
     for r, row in enumerate(ranks):
         for i, j in combinations(np.flatnonzero(row == row), 2):
             if row[i] != row[j]:
                 yield (r, i, j, 1.0) if row[i] < row[j] else (r, j, i, 1.0)
-            elif row[i] < np.nanmax(row):
+            elif row[i] < np.nanmax(row) or row[i] == np.nanmin(row):
                 yield from [(r, i, j, 0.5), (r, j, i, 0.5)]
 
 
@@ -26,6 +26,7 @@ def weighted_pairs(ranks):
 def test_the_loss_and_its_derivatives_match_a_sum_over_pairs(rng, backend, spread, as_comparisons):
     ranks = np.where(rng.random((40, 7)) < 0.2, np.nan, rng.integers(5, size=(40, 7)))
     scores, weight = rng.normal(size=ranks.shape) * spread, rng.random(40)
+    ranks[:3] *= 0
     scores[:, 1] = scores[:, 0] + 1
     row, winner, loser, share = map(np.array, zip(*weighted_pairs(ranks), strict=True))
     gap, counted = scores[row, winner] - scores[row, loser], share * weight[row]

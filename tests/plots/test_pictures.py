@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.path import Path
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import lrabstain as lr
 
@@ -119,3 +119,25 @@ def test_bad_input(draw, arguments, cause):
     with pytest.raises(ValueError, match=cause):
         getattr(lr.plots, draw)(*arguments)
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize("show", ["scores", "places"])
+def test_a_leaderboard_of_sixty_labels_is_legible(show, rng):
+    ranks = lr.PlackettLuce.from_scores(rng.normal(size=60)).sample(20, rng)
+    table = lr.Consensus().fit(ranks).table(labels=[*ODD, *names(54, long=True)])
+    ax = lr.plots.leaderboard(table, show=show, confidence=0.9)
+    texts = boxes(ax, ax.get_yticklabels())
+    assert apart(texts)
+    assert all(inside(text, ax.figure.bbox) for text in texts)
+    assert texts[0].y0 > texts[-1].y0
+    assert [text.get_text()[:9] for text in ax.get_yticklabels()] == [n[:9] for n in table.index]
+    if show == "scores":
+        drawn = np.array(ax.collections[0].get_segments())[..., 0]
+        assert_allclose(
+            drawn,
+            table.score.values[:, None] + np.outer(table.error, [-1.644854, 1.644854]),
+            atol=1e-5,
+        )
+    else:
+        drawn = [(bar.get_x(), bar.get_x() + bar.get_width()) for bar in ax.containers[0]]
+        assert_array_equal(np.round(drawn), table[["best", "worst"]])

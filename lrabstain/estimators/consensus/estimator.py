@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -17,12 +17,16 @@ from lrabstain._learning.blas import serial_blas
 from lrabstain._types import Bools, Floats, Seed
 from lrabstain.distributions.plackett_luce.fit import require_maximum
 from lrabstain.distributions.plackett_luce.newton import merged
-from lrabstain.distributions.thurstone import Thurstone
+from lrabstain.estimators.consensus.differences import (
+    bound_by_likelihood_ratio,
+    bound_by_succession,
+    difference_variances,
+    meetings,
+)
 from lrabstain.estimators.consensus.games import outcome_chances, require_distinct_covariates
 from lrabstain.estimators.consensus.laplace import covariance_at, dense_posterior
 from lrabstain.estimators.consensus.likelihood import Likelihood, Prior
 from lrabstain.estimators.consensus.places import (
-    difference_variances,
     independent_places,
     rounded_up,
     simultaneous_limit,
@@ -162,8 +166,10 @@ class Consensus:
         if prior is not None and prior.is_flat:
             _require_finite_effects(errors[m:], names)
         games, connected = observations.games_by_label(), label_groups(observations)
+        met = None if posterior.covariance is None else meetings(observations, clusters)
 
         self._posterior, self._seed, self._units = posterior, seed, likelihood.units
+        self._meetings = met
         # Only `covariance_` needs the data again, and only if it is still to be built.
         self._data = (likelihood, prior, clusters) if posterior.covariance is None else None
         self.scores_, self.standard_errors_ = merged(posterior.mean[None, :m])[0], errors[:m]
@@ -194,11 +200,9 @@ class Consensus:
 
     def superiority(self) -> Floats:
         """Return the probability that label i is truly better than label j, of shape (M, M)."""
-        if self._fitted().covariance is None:
-            scores = Thurstone.independent(self.scores_, self._independent_variances())
-        else:
-            scores = Thurstone(self.scores_, self.covariance_)
-        return self._masked(scores.pairwise())
+        lead, variance = self._leads(None, bound_by_likelihood_ratio)
+        # A normal posterior is transitive, but rounding and the bound may undo that.
+        return make_transitive(ndtr(lead / np.sqrt(np.maximum(variance, 1e-300))))
 
     def established(self, confidence: float = 0.95, simultaneous: bool = False) -> Bools:
         """Return the partial order of the pairs whose order the data establish.
@@ -210,10 +214,8 @@ class Consensus:
 
     def pairwise(self) -> Floats:
         """Return the probability that i precedes j in the next ranking; a draw is half a win."""
-        win, draw, loss = self._outcomes(None)
-        # The closure removes only rounding: exactly computed, every threshold is a partial order.
-        P = self._masked(0.5 + (win - loss) / 2 if draw.any() else win)
-        return make_transitive(P, out=P)
+        win, _, loss = self._outcomes(None)
+        return make_transitive(0.5 + (win - loss) / 2 if self.draw_ else win)
 
     def partial_order(self, q: float) -> Bools:
         """Return the pairs that the next ranking keeps with a probability above `q`."""
@@ -285,6 +287,13 @@ class Consensus:
         return math.pi / (2 * (2 + self.draw_) ** 2)
 
     def _outcomes(self, covariates: ArrayLike | None) -> tuple[Floats, Floats, Floats]:
+        lead, variance = self._leads(covariates, bound_by_succession)
+        return outcome_chances(lead / np.sqrt(1 + self._flattening() * variance), self.draw_)
+
+    def _leads(
+        self, covariates: ArrayLike | None, bound: Callable[[Floats, Floats], Floats]
+    ) -> tuple[Floats, Floats]:
+        """Return the mean and the variance of each label's lead over each other."""
         posterior, m, k = self._fitted(), len(self.scores_), len(self.coefficients_)
         require_memory(80 * m * m, f"The chances of all pairs of {m:,} labels", "Use `table`.")
         x = (
@@ -297,24 +306,19 @@ class Consensus:
                 f"covariates must list {k} value(s), as in `fit`, not shape {x.shape}."
             )
         refuse("covariates", x, ~np.isfinite(x), "a covariate is finite.")
-        if posterior.covariance is None:
-            own = self._independent_variances()
-            variance = own[:, None] + own + np.square(x * self.coefficient_errors_).sum()
-        else:
-            shared = posterior.covariance[: m + k, m : m + k] @ (x / self._units)
-            variance = difference_variances(posterior.covariance[:m, :m]) + shared[m:] @ (
-                x / self._units
-            )
-            variance += 2 * (shared[:m, None] - shared[:m])
         lead = (self.scores_[:, None] - self.scores_) * (
             self.label_groups_[:, None] == self.label_groups_
         )
-        lead += x @ self.coefficients_
-        return outcome_chances(lead / np.sqrt(1 + self._flattening() * variance), self.draw_)
-
-    def _masked(self, P: Floats) -> Floats:
-        P[self.label_groups_[:, None] != self.label_groups_] = 0.5
-        return P
+        if posterior.covariance is None or self._meetings is None:
+            own = self._independent_variances()
+            variance = own[:, None] + own + np.square(x * self.coefficient_errors_).sum()
+        else:
+            scaled = x / self._units
+            shared = posterior.covariance[: m + k, m : m + k] @ scaled
+            variance = difference_variances(posterior.covariance[:m, :m])
+            np.minimum(variance, bound(lead, self._meetings), out=variance)
+            variance += shared[m:] @ scaled + 2 * (shared[:m, None] - shared[:m])
+        return lead + x @ self.coefficients_, np.maximum(variance, 0)
 
     def __repr__(self) -> str:
         return f"Consensus(prior={self.prior!r}, random_state={self.random_state!r})"

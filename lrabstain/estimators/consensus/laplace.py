@@ -39,7 +39,9 @@ def _derivatives(prior: Prior, parameters: Floats) -> tuple[Floats, Floats]:
     hessian.flat[:: len(hessian) + 1] += precision
     if not prior.phantom_games:
         # The scores' mean is zero at the mode. Holding it there keeps the Hessian well conditioned.
-        hessian[:m, :m] += (hessian.diagonal()[:m].mean() or 1) / m
+        stiffness = (hessian.diagonal()[:m].mean() or 1) / m
+        hessian[:m, :m] += stiffness
+        gradient[:m] -= stiffness * parameters[:m].sum()
     return gradient + shrinkage, hessian
 
 

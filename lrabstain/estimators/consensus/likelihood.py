@@ -136,7 +136,9 @@ class Prior(NamedTuple):
 
     def derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
         """Return the gradient, and the diagonal that is all of the negated Hessian."""
-        m, others = self.likelihood.n_labels, self.likelihood.other_precision * (not self.is_flat)
+        # A trace of the prior stays, so that an infinite effect ends as a huge error to report.
+        others = self.likelihood.other_precision * (1e-10 if self.is_flat else 1)
+        m = self.likelihood.n_labels
         precision = np.r_[np.full(m, self.spread**-2), others]
         gradient = -precision * parameters
         if self.phantom_games:

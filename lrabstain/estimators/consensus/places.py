@@ -9,17 +9,12 @@ from scipy.special import ndtri
 
 from lrabstain._backend import row_chunks
 from lrabstain._types import Floats, Ints
+from lrabstain.estimators.consensus.differences import difference_variances
 from lrabstain.relations.graphs import RankIntervals
 
 _MOST_DRAWS, _FEWEST_DRAWS, _SIMULATED_PAIRS = 20_000, 1000, 2e8
 # Variances are rounded up to powers of this, which adds at most 1% to an error.
 _VARIANCE_STEP = 1.02
-
-
-def difference_variances(covariance: Floats) -> Floats:
-    """Return the variance of each difference of two scores."""
-    apart = covariance.diagonal()[:, None] - covariance
-    return np.maximum(apart + apart.T, 0)
 
 
 def simultaneous_limit(

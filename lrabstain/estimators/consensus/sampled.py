@@ -59,6 +59,7 @@ def _derivatives(prior: Prior, parameters: Floats) -> tuple[Floats, Operator]:
     # The scores' mean is zero at the mode. Holding it there keeps the Hessian well conditioned.
     stiffness = 0.0 if prior.phantom_games else float(diagonal[:m].min()) / m
     diagonal[:m] += stiffness
+    gradient[:m] -= stiffness * parameters[:m].sum()
 
     def times(columns: Floats) -> Floats:
         product = hessian.times(columns) + precision[:, None] * columns
