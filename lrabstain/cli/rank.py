@@ -79,7 +79,12 @@ def _settle_question(args: Namespace) -> None:
 
 def _plackett_luce(data: Dataset, args: Namespace) -> Board:
     fit = Consensus(random_state=args.seed).fit(data.ranks, row_weights(data), data.groups)
-    facts = {"spread": fit.spread_, "draw": fit.draw_, "error_precision": fit.error_precision_}
+    facts = {
+        "spread": fit.spread_,
+        "draw": fit.draw_,
+        "groups": fit.n_groups_,
+        "error_precision": fit.error_precision_,
+    }
     if args.threshold:
         table, relation = fit.table(q=args.threshold), partial(fit.partial_order, args.threshold)
         return Board(table, "Plackett-Luce", facts, relation, fit.pairwise)
@@ -169,6 +174,7 @@ def _as_table(board: Board, data: Dataset, args: Namespace) -> str:
     cells = [
         [format(x, form) for x in board.table[name].tolist()] for name, form in columns.items()
     ]
+    cells = [["0.00" if cell == "-0.00" else cell for cell in column] for column in cells]
     names = [output.quoted(data.label_names[j]) for j in board.table.index]
     rows = [["label", *columns], *zip(names, *cells, strict=True)]
     key = [text for name, text in _KEY.items() if name in columns]
@@ -196,8 +202,8 @@ def _heading(board: Board, data: Dataset, args: Namespace) -> list[str]:
     ]
     if nu := board.facts.get("draw"):
         lines.append(f"Equal labels draw {nu / (2 + nu):.0%} of their games.")
-    if data.groups is not None:
-        lines.append(f"Errors allow for the {len(set(data.groups)):,} groups of related rows.")
+    if n_related := board.facts.get("groups"):
+        lines.append(f"Errors allow for the {n_related:,} groups of related rows.")
     if precision := board.facts.get("error_precision"):
         lines.append(
             f"Errors are sampled, each to within {precision:.1%} (one standard error), and are "

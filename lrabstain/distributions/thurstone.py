@@ -11,7 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lrabstain._backend import allocate, map_rows, row_chunks, run
-from lrabstain._checks import as_matrices, as_vectors, contiguous, frozen, locate, refuse
+from lrabstain._checks import (
+    as_matrices,
+    as_numbers,
+    as_vectors,
+    contiguous,
+    frozen,
+    locate,
+    refuse,
+)
 from lrabstain._types import Array, Bools, Floats, Ints, Shape
 from lrabstain.distributions.base import Distribution
 from lrabstain.observations.rankings import inverse, ranks_by
@@ -64,9 +72,10 @@ class Thurstone(Distribution):
     def independent(cls, mean: ArrayLike, variance: ArrayLike) -> Thurstone:
         """Build a batch of independent scores; `variance` broadcasts against `mean`."""
         self, mean = cls.__new__(cls), _as_mean(mean)
-        variance = as_vectors(
-            np.full(mean.shape[-1], variance) if np.isscalar(variance) else variance, "variance"
-        )
+        variance = as_numbers(variance, "variance")
+        if variance.shape[-1:] in ((), (1,)):
+            variance = variance * np.ones(mean.shape[-1])
+        variance = as_vectors(variance, "variance")
         bad = ~((variance >= 0) & (variance <= _LARGEST_VARIANCE))
         refuse("variance", variance, bad, f"a variance lies between 0 and {_LARGEST_VARIANCE}.")
         rows = self._variance = variance.reshape(-1, variance.shape[-1]).copy()

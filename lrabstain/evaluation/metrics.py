@@ -16,7 +16,7 @@ from lrabstain._checks import as_matrices, as_weights, probability_rows
 from lrabstain._types import Floats
 from lrabstain.evaluation.truth import as_truth
 from lrabstain.observations.comparisons import Comparisons
-from lrabstain.observations.names import in_label_order, label_names_of
+from lrabstain.observations.names import matched
 from lrabstain.observations.rankings import as_ranks
 from lrabstain.relations.graphs import as_relations
 
@@ -97,7 +97,7 @@ def kendall_tau(
     >>> float(kendall_tau([[1, 2, 3], [1, 2, 3]], [[1, 2, 3], [3, 2, 1]]))
     0.0
     """
-    predicted = as_ranks(in_label_order(predicted, label_names_of(ranks)), "predicted")
+    predicted = as_ranks(matched(predicted, ranks), "predicted")
     truth, shape = as_truth(ranks, predicted.shape, "predicted"), predicted.shape[:-1]
     weight = as_weights(sample_weight, shape).ravel()
     counts = truth.rank_agreements(predicted.reshape(-1, predicted.shape[-1]))

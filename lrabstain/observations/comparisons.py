@@ -82,7 +82,10 @@ class Comparisons:
         )
         self.draw = _as_draws(draw, len(self.winner))
         self.covariates = _as_covariates(covariates, len(self.winner))
-        self.covariate_names = label_names_of(covariates)
+        table: Any = covariates
+        self.covariate_names = label_names_of(
+            table.to_frame() if hasattr(table, "to_frame") else table
+        )
         listed = int(self.instance.max()) + 1 if len(self.instance) else 0
         self.n_instances = listed if n_instances is None else limit
 

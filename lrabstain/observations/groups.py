@@ -15,7 +15,7 @@ def as_groups(groups: Any, *lengths: int) -> Ints:
     with no_fork:
         import pandas as pd
 
-    names = np.asarray(groups, object if isinstance(groups, list | tuple) else None)
+    names = np.fromiter(groups, object) if isinstance(groups, list | tuple) else np.asarray(groups)
     if names.ndim != 1 or len(names) not in lengths:
         allowed = " or ".join(map(str, dict.fromkeys(lengths)))
         raise ValueError(

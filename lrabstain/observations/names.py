@@ -10,20 +10,27 @@ from lrabstain._types import Array
 
 
 def label_names_of(table: Any) -> Array | None:
-    """Return a DataFrame's column names, or None for anything else."""
-    return np.fromiter(table.columns, object) if hasattr(table, "columns") else None
+    """Return a DataFrame's column names or a Series' index, or None for anything else."""
+    if hasattr(table, "columns"):
+        return np.fromiter(table.columns, object)
+    return np.fromiter(table.index, object) if hasattr(table, "iloc") else None
 
 
 def in_label_order(table: Any, label_names: Array | None) -> Any:
-    """Put a DataFrame's columns in the order of `label_names`, where both sides have names."""
-    if label_names is None or not hasattr(table, "columns"):
+    """Put a table's labels in the order of `label_names`, where both sides have names."""
+    if label_names is None or (own := label_names_of(table)) is None:
         return table
-    given, wanted = list(table.columns), list(label_names)
+    given, wanted = own.tolist(), label_names.tolist()
     if given == wanted:
         return table
-    if set(given) == set(wanted):
+    if set(given) == set(wanted) and len(set(given)) == len(given):
         return table[wanted]
-    # A DataFrame that was given no names numbers its columns.
+    # A table that was given no names numbers its labels.
     if list(range(len(given))) in (given, wanted):
         return table
-    raise ValueError(f"The table has the labels {given}, but {wanted} are expected.")
+    raise ValueError(f"The table has the names {given}, but {wanted} are expected.")
+
+
+def matched(table: Any, other: Any) -> Any:
+    """Put a table's labels in the order of another's."""
+    return in_label_order(table, label_names_of(other))

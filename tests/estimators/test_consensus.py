@@ -246,15 +246,48 @@ def test_sampled_errors_are_as_precise_as_they_say(prior, form, rng, monkeypatch
     monkeypatch.setattr("lrabstain.estimators.consensus.estimator.MOST_DENSE_LABELS", 10)
     sampled = lr.Consensus(prior=prior, random_state=0).fit(data, groups=groups)
     assert exact.error_precision_ == 0 < sampled.error_precision_ < 0.07
-    # One likeliest spread stands in for the mixture, and shrinks a little more.
-    shrunk = 0.03 * (prior == "auto")
-    assert_allclose(sampled.scores_, exact.scores_, rtol=shrunk, atol=1e-6 + shrunk / 10)
-    # Centring 60 scores moves an error by up to 1 / 60 more.
-    allowed = 4 * sampled.error_precision_ + 1 / 60
-    assert_allclose(sampled.standard_errors_, exact.standard_errors_, rtol=allowed)
+    assert_allclose(sampled.scores_, exact.scores_, atol=0.02 if prior == "auto" else 1e-6)
     assert_allclose(
-        sampled.covariance_, exact.covariance_, rtol=3 * shrunk, atol=1e-6 + shrunk / 10
+        sampled.standard_errors_, exact.standard_errors_, rtol=4 * sampled.error_precision_
     )
+    assert_allclose(sampled.covariance_, exact.covariance_)
+
+
+def test_thin_data_get_the_same_answer_from_both_solvers(rng, monkeypatch):
+    cases = [np.arange(150)], season(rng, 300, 900, nu=0, home=0, spread=2)[1]
+    exact = [lr.Consensus().fit(data) for data in cases]
+    monkeypatch.setattr("lrabstain.estimators.consensus.estimator.MOST_DENSE_LABELS", 10)
+    one_ranking, few_games = (lr.Consensus(random_state=0).fit(data) for data in cases)
+    assert (one_ranking.table().best == 1).all()
+    assert_allclose([one_ranking.spread_, few_games.spread_], [x.spread_ for x in exact], rtol=0.05)
+
+
+@pytest.mark.parametrize("n_groups", [2, 5])
+def test_few_groups_with_tastes_of_their_own_establish_little(n_groups, rng):
+    def established():
+        ranks = lr.PlackettLuce.from_scores(rng.normal(size=(n_groups, 4))).sample(100, rng)
+        groups = np.tile(np.arange(n_groups), 100)
+        return lr.Consensus(prior=0.1).fit(ranks.reshape(-1, 4), groups=groups).established().sum()
+
+    assert np.mean([established() for _ in range(150)]) / 6 < 0.075
+
+
+def test_a_label_that_never_played_leaves_the_others_errors():
+    alone, beside = (
+        lr.Consensus().fit(lr.Comparisons(0, [0, 1], [1, 0], m, [6000, 4000])) for m in (2, 3)
+    )
+    assert_allclose(beside.standard_errors_[:2], alone.standard_errors_, rtol=1e-3)
+    assert beside.standard_errors_[2] > 0.2
+
+
+def test_winning_everything_at_home_and_away_is_established():
+    covariates = pd.DataFrame({"home": [1, -1, 1], "rest": [0, 0, 2]})
+    board = lr.Consensus().fit(
+        lr.Comparisons(0, [0] * 3, [1] * 3, 2, [45, 45, 1], covariates=covariates)
+    )
+    assert board.established()[0, 1]
+    by_name = board.outcome_probabilities(pd.Series({"rest": 0, "home": 1}))
+    assert_array_equal(by_name, board.outcome_probabilities([1, 0]))
 
 
 RING = [0, 1, 2, 1, 2, 0], [1, 2, 0, 0, 1, 2]

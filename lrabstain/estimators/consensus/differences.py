@@ -25,20 +25,31 @@ def difference_variances(covariance: Floats) -> Floats:
     return np.maximum(apart + apart.T, 0)
 
 
-def meetings(observations: Observations, clusters: Clusters | None) -> Floats:
-    """Count the independent times that one of two labels beat the other, with no covariate."""
+def meetings(observations: Observations, clusters: Clusters | None, coefficients: Floats) -> Floats:
+    """Count the independent times that one of two labels beat the other, on even terms."""
     weight, first = observations.order_weight, observations.order_start[:-1]
     drawn = np.append(observations.tie_end, first[:1])[first] == observations.order_start[1:]
-    counts = ~drawn | observations.top_k
-    if observations.covariates is not None:
-        counts &= ~observations.covariates.any(axis=1)
     if clusters is not None:
         # A group counts as one observation at most.
         size = np.bincount(clusters.group, weight * clusters.factor**2)
         weight = weight / np.maximum(size[clusters.group], 1)
-    decided = replace(observations, order_weight=weight * counts)
-    wins = Samples.of(decided, np.arange(len(decided))[None]).wins()[0]
-    return wins + wins.T
+    weight = weight * (~drawn | observations.top_k)
+
+    def wins(weight: Floats) -> Floats:
+        decided = replace(observations, order_weight=weight)
+        return Samples.of(decided, np.arange(len(decided))[None]).wins()[0]
+
+    if observations.covariates is None:
+        even = wins(weight)
+        return even + even.T
+    # A game with an advantage says less, and counts only if the other label had one too.
+    edge = observations.covariates @ coefficients
+    weight = weight * 4 * expit(edge) * expit(-edge)
+    even, favoured = (
+        wins(weight * (edge == 0)),
+        wins(weight * (edge > 0)) + wins(weight * (edge < 0)).T,
+    )
+    return even + even.T + 2 * np.minimum(favoured, favoured.T)
 
 
 def bound_by_likelihood_ratio(lead: Floats, met: Floats) -> Floats:

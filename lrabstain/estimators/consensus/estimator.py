@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtr
 
 from lrabstain._backend import require_memory
 from lrabstain._checks import as_numbers, as_prior, as_share, as_threshold, as_weights, refuse
@@ -24,7 +24,7 @@ from lrabstain.estimators.consensus.differences import (
     meetings,
 )
 from lrabstain.estimators.consensus.games import outcome_chances, require_distinct_covariates
-from lrabstain.estimators.consensus.laplace import covariance_at, dense_posterior
+from lrabstain.estimators.consensus.laplace import dense_posterior
 from lrabstain.estimators.consensus.likelihood import Likelihood, Prior
 from lrabstain.estimators.consensus.places import (
     independent_places,
@@ -35,10 +35,9 @@ from lrabstain.estimators.consensus.posterior import Clusters, Posterior
 from lrabstain.estimators.consensus.sampled import sampled_posterior
 from lrabstain.estimators.consensus.table import leaderboard
 from lrabstain.observations.comparisons import Comparisons
-from lrabstain.observations.connections import label_groups
 from lrabstain.observations.groups import as_groups
 from lrabstain.observations.kinds import as_observations, as_targets
-from lrabstain.observations.names import label_names_of
+from lrabstain.observations.names import in_label_order, label_names_of
 from lrabstain.observations.orders import Observations
 from lrabstain.observations.samples import Samples
 from lrabstain.relations.graphs import RankIntervals, rank_intervals
@@ -72,7 +71,7 @@ class Consensus:
     Attributes
     ----------
     scores_, standard_errors_
-        The log weights, which sum to zero, and their standard deviations.
+        The log weights, which sum to zero in each of the `label_groups_`, and their errors.
     error_precision_
         0 where the covariance is computed whole. Above 2,000 labels, and for many rankings of over
         200, standard errors are sampled, and this is their largest relative standard error.
@@ -82,6 +81,10 @@ class Consensus:
         Davidson's nu: equal labels draw with probability `nu / (2 + nu)`. It is 0 without draws.
     coefficients_, coefficient_errors_
         What a unit of each covariate adds to a label's lead, and the standard errors of that.
+    covariate_names_
+        The covariates' column names, if they were a DataFrame; else None.
+    n_groups_
+        How many groups of related observations the errors allow for; None without any.
     games_
         The weight of the rankings and games in which each label took part.
     label_names_
@@ -165,19 +168,20 @@ class Consensus:
         m, errors = likelihood.n_labels, np.sqrt(posterior.variance)
         if prior is not None and prior.is_flat:
             _require_finite_effects(errors[m:], names)
-        games, connected = observations.games_by_label(), label_groups(observations)
-        met = None if posterior.covariance is None else meetings(observations, clusters)
-
-        self._posterior, self._seed, self._units = posterior, seed, likelihood.units
-        self._meetings = met
+        coefficients = posterior.mean[m:][: len(names)] / likelihood.units
+        sampled = posterior.covariance is None
+        self._meetings = None if sampled else meetings(observations, clusters, coefficients)
         # Only `covariance_` needs the data again, and only if it is still to be built.
-        self._data = (likelihood, prior, clusters) if posterior.covariance is None else None
+        self._data = (likelihood, prior, clusters) if sampled else None
+        self._posterior, self._seed, self._units = posterior, seed, likelihood.units
         self.scores_, self.standard_errors_ = merged(posterior.mean[None, :m])[0], errors[:m]
         self.error_precision_, self.spread_ = posterior.precision, posterior.spread
         self.draw_ = math.exp(posterior.mean[-1]) if likelihood.games.has_draws else 0.0
-        self.coefficients_ = posterior.mean[m:][: len(names)] / likelihood.units
+        self.coefficients_ = coefficients
         self.coefficient_errors_ = errors[m:][: len(names)] / likelihood.units
-        self.games_, self.label_groups_, self.label_names_ = games, connected, label_names_of(ranks)
+        self.covariate_names_ = getattr(targets, "covariate_names", None)
+        self.games_, self.label_names_ = observations.games_by_label(), label_names_of(ranks)
+        self.label_groups_, self.n_groups_ = likelihood.label_groups, clusters and clusters.size
         return self
 
     def _fitted(self) -> Posterior:
@@ -189,20 +193,26 @@ class Consensus:
     def covariance_(self) -> Floats:
         """The scores' covariance. Where errors are sampled, each use builds it, in M**3 steps."""
         posterior, m = self._fitted(), len(self.scores_)
-        if posterior.covariance is not None:
-            return posterior.covariance[:m, :m].copy()
-        assert self._data is not None
-        likelihood, prior, clusters = self._data
-        require_memory(64 * m * m, f"The covariance of {m:,} scores", "Use `standard_errors_`.")
-        prior = prior or Prior(likelihood, posterior.spread or math.inf)
-        with serial_blas():
-            return covariance_at(prior, posterior.mean, clusters)[:m, :m]
+        if self._data is not None:
+            advice = "Use `standard_errors_`."
+            require_memory(200 * m * m, f"The covariance of {m:,} scores", advice)
+            with serial_blas():
+                posterior = dense_posterior(*self._data)
+        return np.asarray(posterior.covariance)[:m, :m].copy()
 
     def superiority(self) -> Floats:
         """Return the probability that label i is truly better than label j, of shape (M, M)."""
-        lead, variance = self._leads(None, bound_by_likelihood_ratio)
+        posterior = self._fitted()
+        own, sandwich = posterior.parts or (posterior.covariance, None)
+        lead, variance = self._leads(own, None, bound_by_likelihood_ratio)
+        P = ndtr(lead / np.sqrt(variance))
+        if sandwich is not None and self.n_groups_:
+            # The less sure of the model and of Student's t over the groups.
+            variance = self._leads(sandwich, None, bound_by_likelihood_ratio)[1]
+            by_groups = stdtr(self.n_groups_ - 1, lead / np.sqrt(variance))
+            P = np.where(lead > 0, np.minimum(P, by_groups), np.maximum(P, by_groups))
         # A normal posterior is transitive, but rounding and the bound may undo that.
-        return make_transitive(ndtr(lead / np.sqrt(np.maximum(variance, 1e-300))))
+        return make_transitive(P, out=P)
 
     def established(self, confidence: float = 0.95, simultaneous: bool = False) -> Bools:
         """Return the partial order of the pairs whose order the data establish.
@@ -242,6 +252,10 @@ class Consensus:
         `partial_order(q)`. Labels that no comparisons connect also get a `group`, the largest
         first. `labels` names the rows, in place of `label_names_`.
         """
+        if q is not None and (simultaneous or confidence != 0.95):
+            raise ValueError(
+                "Give q, or confidence and simultaneous: they ask different questions."
+            )
         places = self._places(confidence, simultaneous, q)._asdict()
         columns = {
             "score": self.scores_,
@@ -280,21 +294,27 @@ class Consensus:
             )
 
     def _independent_variances(self) -> Floats:
-        return rounded_up(np.square(self.standard_errors_))
+        # Centred scores are negatively correlated, by as much as this factor makes up for.
+        size = np.bincount(self.label_groups_)[self.label_groups_]
+        return rounded_up(np.square(self.standard_errors_) * size / np.maximum(size - 1, 1))
 
     def _flattening(self) -> float:
         """The square of the factor that gives a normal curve the slope of the outcomes' at 0."""
         return math.pi / (2 * (2 + self.draw_) ** 2)
 
     def _outcomes(self, covariates: ArrayLike | None) -> tuple[Floats, Floats, Floats]:
-        lead, variance = self._leads(covariates, bound_by_succession)
+        lead, variance = self._leads(self._fitted().covariance, covariates, bound_by_succession)
         return outcome_chances(lead / np.sqrt(1 + self._flattening() * variance), self.draw_)
 
     def _leads(
-        self, covariates: ArrayLike | None, bound: Callable[[Floats, Floats], Floats]
+        self,
+        covariance: Floats | None,
+        covariates: ArrayLike | None,
+        bound: Callable[[Floats, Floats], Floats],
     ) -> tuple[Floats, Floats]:
         """Return the mean and the variance of each label's lead over each other."""
-        posterior, m, k = self._fitted(), len(self.scores_), len(self.coefficients_)
+        m, k = len(self.scores_), len(self.coefficients_)
+        covariates = in_label_order(covariates, self.covariate_names_)
         require_memory(80 * m * m, f"The chances of all pairs of {m:,} labels", "Use `table`.")
         x = (
             np.zeros(k)
@@ -309,16 +329,16 @@ class Consensus:
         lead = (self.scores_[:, None] - self.scores_) * (
             self.label_groups_[:, None] == self.label_groups_
         )
-        if posterior.covariance is None or self._meetings is None:
+        if covariance is None or self._meetings is None:
             own = self._independent_variances()
             variance = own[:, None] + own + np.square(x * self.coefficient_errors_).sum()
         else:
             scaled = x / self._units
-            shared = posterior.covariance[: m + k, m : m + k] @ scaled
-            variance = difference_variances(posterior.covariance[:m, :m])
+            shared = covariance[: m + k, m : m + k] @ scaled
+            variance = difference_variances(covariance[:m, :m])
             np.minimum(variance, bound(lead, self._meetings), out=variance)
             variance += shared[m:] @ scaled + 2 * (shared[:m, None] - shared[:m])
-        return lead + x @ self.coefficients_, np.maximum(variance, 0)
+        return lead + x @ self.coefficients_, np.maximum(variance, 1e-300)
 
     def __repr__(self) -> str:
         return f"Consensus(prior={self.prior!r}, random_state={self.random_state!r})"

@@ -17,6 +17,7 @@ from lrabstain.distributions.plackett_luce.derivatives import (
     implicit_derivatives,
 )
 from lrabstain.estimators.consensus.games import Games
+from lrabstain.observations.connections import label_groups
 from lrabstain.observations.orders import Observations, starts_of
 from lrabstain.observations.samples import Samples
 
@@ -58,8 +59,20 @@ class Likelihood:
         rankings = replace(observations, instance_start=apart)[self._ranking]
         self.rankings = Samples.of(rankings, np.arange(len(rankings))[None])
         self.n_labels, self.n_parameters = m, self.games.n_parameters
+        self.label_groups = label_groups(observations)
+        self.group_sizes = np.bincount(self.label_groups)[self.label_groups]
         typical = np.square(covariates).sum(axis=0) / np.maximum((covariates != 0).sum(axis=0), 1)
         self.other_precision = np.r_[typical, [1.0] * self.games.has_draws] / _OTHER_VARIANCE
+
+    def centered(self, values: Floats) -> Floats:
+        """Subtract from each score, along the first axis, the mean of its connected group.
+
+        A label that met no other keeps its score, whose error is then the prior's.
+        """
+        m, group = self.n_labels, self.label_groups
+        share = (self.group_sizes > 1) / self.group_sizes
+        means = sparse.csr_array((share, (group, np.arange(m)))) @ values[:m]
+        return np.concatenate([values[:m] - means[group], values[m:]])
 
     def dense(self, parameters: Floats) -> tuple[Floats, Floats]:
         """Return the gradient and the negated Hessian."""
@@ -133,6 +146,10 @@ class Prior(NamedTuple):
     @property
     def is_flat(self) -> bool:
         return self.spread == math.inf and not self.phantom_games
+
+    def score_shrinkage(self, parameters: Floats) -> Floats:
+        """Return the normal prior's negated gradient in the scores, and zero in the others."""
+        return parameters * (np.arange(len(parameters)) < self.likelihood.n_labels) / self.spread**2
 
     def derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
         """Return the gradient, and the diagonal that is all of the negated Hessian."""

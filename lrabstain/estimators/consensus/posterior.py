@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,29 +10,32 @@ import numpy as np
 from lrabstain._types import Floats, Ints
 from lrabstain.distributions.plackett_luce.newton import Slope, maximize
 
-# The scores' spread is half-Cauchy between these bounds, so its log has density 1 / cosh.
-LOG_SPREADS = math.log(0.05), math.log(20)
-
 
 class Posterior(NamedTuple):
-    """The parameters' means and variances, with scores that sum to zero.
+    """The parameters' means and variances, with scores that are centred in each connected group.
 
     `covariance` is None where the variances are sampled. Their roots then have a relative standard
-    error of at most `precision`.
+    error of at most `precision`. With clusters, it bounds the two covariances in `parts`: the
+    model's own, and the sandwich over the clusters.
     """
 
     mean: Floats
     variance: Floats
-    covariance: Floats | None
     spread: float | None
+    covariance: Floats | None = None
+    parts: tuple[Floats, Floats] | None = None
     precision: float = 0.0
 
 
 class Clusters(NamedTuple):
-    """Each order's group, and the factor of its gradient in that group's."""
+    """Each order's group of related orders, and the factor of its gradient in that group's."""
 
     group: Ints
     factor: Floats
+
+    @property
+    def size(self) -> int:
+        return int(self.group.max()) + 1
 
 
 def find_mode(
@@ -47,8 +49,3 @@ def find_mode(
         return Slope(np.append(gradient, 0)[None], np.append(step, 0)[None], np.array([trace]))
 
     return maximize(np.append(start, 0)[None], slope_at)[0, :-1]
-
-
-def centered(values: Floats, n_labels: int) -> Floats:
-    """Subtract the scores' mean from the scores, which lie along the first axis."""
-    return np.concatenate([values[:n_labels] - values[:n_labels].mean(axis=0), values[n_labels:]])
