@@ -61,6 +61,15 @@ def as_vectors(values: ArrayLike, name: str) -> Floats:
 
 def as_matrices(values: ArrayLike, name: str) -> Array:
     """Return an array whose last two axes are square, in the type and layout that it came in."""
+    table: Any = values
+    # A DataFrame's rows may list the labels in another order than its columns.
+    if (
+        hasattr(table, "reindex")
+        and table.ndim == 2
+        and table.index.is_unique
+        and set(table.index) == set(table.columns)
+    ):
+        values = table.reindex(table.columns)
     array = as_numbers(values, name)
     if array.ndim < 2 or array.shape[-1] != array.shape[-2] or array.shape[-1] == 0:
         raise ValueError(
@@ -189,6 +198,13 @@ def as_output(out: Array | None, shape: Shape, dtype: DTypeLike) -> Array:
     if not (out.flags.writeable and out.flags.c_contiguous and out.flags.aligned):
         raise ValueError("out must be writable, aligned and in C order.")
     return out
+
+
+def apart_from(out: Array | None, given: Array) -> Array:
+    """Return an input that writing to `out`, row by row, cannot change before it is read."""
+    if not isinstance(out, np.ndarray) or not np.may_share_memory(out, given):
+        return given
+    return given if out.__array_interface__ == given.__array_interface__ else given.copy()
 
 
 def frozen(array: Array) -> Array:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
-from sklearn.model_selection import KFold, check_cv
+from sklearn.model_selection import KFold
 from sklearn.utils import indexable
+from sklearn.utils.metadata_routing import MetadataRequest
+from sklearn.utils.parallel import Parallel, delayed
 
 from lrabstain._checks import as_weights
-from lrabstain._learning.features import count_rows, take_rows
+from lrabstain._learning.features import expecting_new_categories
+from lrabstain._learning.folds import split_rows
+from lrabstain._learning.tables import count_rows, repeated_rows, take_rows
 from lrabstain._learning.wrappers import final_ranker, fit_clone
 from lrabstain._types import Floats, Ints
 from lrabstain.estimators.base import Ranker
@@ -19,9 +23,12 @@ from lrabstain.evaluation.metrics import aurc, kendall_tau
 from lrabstain.evaluation.tradeoff import Tradeoff, as_thresholds, as_tradeoff, count_relations
 from lrabstain.evaluation.truth import as_truth
 from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.groups import as_groups
 from lrabstain.observations.kinds import Targets, as_observations, as_targets
 from lrabstain.observations.names import in_label_order
 from lrabstain.relations.graphs import as_relations
+
+_Scorer = TypeVar("_Scorer", bound=Callable[..., float])
 
 
 def cross_tradeoff(
@@ -49,26 +56,40 @@ def cross_tradeoff(
         The thresholds; by default 0.5, 0.51, ..., 0.99.
     sample_weight
         Weights for both fitting and scoring.
+    groups
+        A name per row, equal where rows are related. A number of folds keeps those together, and
+        the estimator gets them too. By default they are rows that repeat real-valued features.
     """
     X = np.asarray(X) if isinstance(X, list | tuple) else indexable(X)[0]
     targets, thresholds = as_targets(ranks, count_rows(X)), as_thresholds(q)
     weight = None if sample_weight is None else as_weights(sample_weight, (len(targets),))
+    related = repeated_rows(X) if groups is None else as_groups(groups, len(targets))
+    each = np.arange(len(targets)) if related is None else related
     if isinstance(cv, int | np.integer):
-        if groups is not None:
-            raise ValueError("groups needs a splitter that uses them, such as cv=GroupKFold(5).")
-        cv = KFold(cv, shuffle=True, random_state=0)
+        splits = shuffled_splits(each, int(cv), 0)
+    else:
+        splits = split_rows(
+            cv,
+            X,
+            as_observations(targets).favourites(),
+            each,
+            groups is not None and hasattr(cv, "split"),
+        )
     curves = Parallel(n_jobs=n_jobs)(
-        delayed(_fold)(estimator, X, targets, weight, thresholds, train, test)
-        for train, test in check_cv(cv).split(X, _favourites(targets), groups)
+        delayed(_fold)(estimator, X, targets, weight, related, thresholds, split)
+        for split in splits
     )
     return sum(curves[1:], curves[0])
 
 
-def _favourites(targets: Targets) -> Ints:
-    """Return a class to stratify by: the best label of each row's last order."""
-    observations = as_observations(targets)
-    first_entry = observations.order_start[observations.instance_start[1:].view(np.int64) - 1]
-    return np.append(observations.label, 0)[first_entry] * observations.informative
+def shuffled_splits(groups: Ints, n_folds: int, seed: int) -> list[tuple[Ints, Ints]]:
+    """Split groups that are numbered from 0, as a shuffled `KFold` splits rows."""
+    if (n := int(groups.max(initial=-1)) + 1) < n_folds:
+        unit = "row" if n == len(groups) else "group"
+        raise ValueError(f"{n} {unit}(s) are too few for {n_folds} folds.")
+    folds = KFold(n_folds, shuffle=True, random_state=seed).split(range(n))
+    tested = (np.isin(groups, test) for _, test in folds)
+    return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tested]
 
 
 def _fold(
@@ -76,39 +97,61 @@ def _fold(
     X: Any,
     targets: Targets,
     weight: Floats | None,
+    groups: Ints | None,
     q: Floats,
-    train: Ints,
-    test: Ints,
+    split: tuple[Ints, Ints],
 ) -> Tradeoff:
-    train_weight = None if weight is None else weight[train]
-    fitted = fit_clone(estimator, take_rows(X, train), targets[train], train_weight)
-    ranker, features = final_ranker(fitted, take_rows(X, test))
-    truth = targets[test]
-    test_weight = np.ones(len(truth)) if weight is None else weight[test]
-    if getattr(type(ranker), "predict_partial_order", None) is Ranker.predict_partial_order:
-        return ranker.tradeoff(features, truth, q, test_weight)
-    relations = (as_relations(ranker.predict_partial_order(features, level)) for level in q)
-    return as_tradeoff(
-        q, *count_relations(as_truth(truth, truth.shape, ""), relations, test_weight)
+    train, test = split
+    truth, test_weight = (
+        targets[test],
+        np.ones(len(targets))[test] if weight is None else weight[test],
     )
+    with expecting_new_categories():
+        fitted = fit_clone(
+            estimator,
+            take_rows(X, train),
+            targets[train],
+            None if weight is None else weight[train],
+            None if groups is None else groups[train],
+        )
+        ranker, features = final_ranker(fitted, take_rows(X, test))
+        if getattr(type(ranker), "predict_partial_order", None) is Ranker.predict_partial_order:
+            return ranker.tradeoff(features, truth, q, test_weight)
+        relations = (as_relations(ranker.predict_partial_order(features, level)) for level in q)
+        counts = count_relations(as_truth(truth, truth.shape, "X"), relations, test_weight)
+    return as_tradeoff(q, *counts)
 
 
+def _taking_weights(scorer: _Scorer) -> _Scorer:
+    """Tell scikit-learn, with metadata routing or without, to hand a scorer the sample weights."""
+
+    def request() -> Any:
+        wanted = MetadataRequest(scorer.__name__)
+        wanted.score.add_request(param="sample_weight", alias=True)
+        return wanted
+
+    vars(scorer).update(get_metadata_routing=request, _accept_sample_weight=lambda: True)
+    return scorer
+
+
+@_taking_weights
 def tau_scorer(
     estimator: Any, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
 ) -> float:
     """Return the mean Kendall tau of any estimator's predicted ranks."""
     ranker, features = final_ranker(estimator, X)
-    predicted = ranker.predict(features)
-    return float(kendall_tau(_matched(ranker, y), predicted, sample_weight))
+    with expecting_new_categories():
+        return float(kendall_tau(_matched(ranker, y), ranker.predict(features), sample_weight))
 
 
+@_taking_weights
 def neg_aurc_scorer(
     estimator: Any, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
 ) -> float:
     """Return minus the AURC of a ranker, or of a pipeline that ends in one."""
     ranker, features = final_ranker(estimator, X)
-    P = ranker.predict_pairwise(features)
-    return -aurc(_matched(ranker, y), P, sample_weight)
+    with expecting_new_categories():
+        return -aurc(_matched(ranker, y), ranker.predict_pairwise(features), sample_weight)
 
 
 def _matched(ranker: Any, y: Any) -> Any:

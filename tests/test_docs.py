@@ -42,3 +42,7 @@ def test_the_api_reference_is_current():
     pytest.importorskip("numba")
     script = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
     assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "Run docs/make_api.py."
+
+
+def test_the_wheels_need_of_glibc_is_stated():
+    assert "glibc" in (ROOT / "docs" / "hpc.md").read_text(encoding="utf-8")

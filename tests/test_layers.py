@@ -4,7 +4,7 @@ from pathlib import Path
 import lrabstain
 
 LAYERS = [
-    {"_types"},
+    {"_types", "_missing"},
     {"kernels"},
     {"_backend"},
     {"_checks"},

@@ -14,7 +14,7 @@ from lrabstain._backend.signatures import checked_sizes, parameters
 from lrabstain._backend.threads import CHUNK_WORK, map_rows
 
 _CURES = {
-    "numba": "install it with `pip install numba`",
+    "numba": "install it with `pip install numba`, and leave NUMBA_DISABLE_JIT unset",
     "c": "reinstall lrabstain with a C compiler present and LRABSTAIN_REQUIRE_C=1",
 }
 
@@ -34,7 +34,8 @@ def _import(name: str) -> ModuleType:
     try:
         with no_fork:
             return import_module(f"lrabstain._backend.{name}")
-    except ImportError as error:
+    # llvmlite raises OSError where its library cannot be loaded.
+    except (ImportError, OSError) as error:
         raise ImportError(f"The {name} backend is missing ({error}): {_CURES[name]}.") from error
 
 

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from lrabstain._backend.cgroups import memory_limits
 from lrabstain._backend.forking import no_fork
 
 _ALWAYS_FITS = 1 << 27
-_USE_OUT = "Work on fewer rows at a time, or pass a memory map as `out=` where the call takes it."
+USE_OUT = "Work on fewer rows at a time, or pass a memory map as `out=` where the call takes it."
 
 
 def _limits() -> Iterator[int]:
@@ -28,26 +29,11 @@ def _limits() -> Iterator[int]:
     for kind in resource.RLIMIT_AS, resource.RLIMIT_DATA:
         if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
             yield limit
-    yield from _cgroup_limits()
-
-
-def _cgroup_limits() -> Iterator[int]:
     # A cgroup grants any allocation, and kills the process when the pages are touched.
-    with no_fork:
-        from pathlib import Path
-
-    membership = Path("/proc/self/cgroup")
-    for line in membership.read_text().splitlines() if membership.exists() else []:
-        _, controllers, group = line.split(":", 2)
-        if controllers in ("", "memory"):
-            name = "memory.limit_in_bytes" if controllers else "memory.max"
-            for level in Path(group), *Path(group).parents:
-                file = Path(f"/sys/fs/cgroup/{controllers}{level}/{name}")
-                if os.access(file, os.R_OK) and (text := file.read_text().strip()).isdecimal():
-                    yield int(text)
+    yield from memory_limits()
 
 
-def require_memory(n_bytes: float, purpose: str, advice: str = _USE_OUT) -> None:
+def require_memory(n_bytes: float, purpose: str, advice: str = USE_OUT) -> None:
     """Raise `MemoryError` if `purpose` needs more bytes than this process may have."""
     if n_bytes > _ALWAYS_FITS and n_bytes > (limit := min(_limits(), default=math.inf)):
         raise MemoryError(
@@ -67,4 +53,4 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[A
         return np.empty(shape, dtype)
     except MemoryError:
         message = f"{purpose} needs {n_bytes / 1e9:,.1f} GB, which is more than is left."
-        raise MemoryError(f"{message} {_USE_OUT}") from None
+        raise MemoryError(f"{message} {USE_OUT}") from None

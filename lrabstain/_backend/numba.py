@@ -11,6 +11,9 @@ from lrabstain import kernels
 from lrabstain._backend.signatures import parameters
 from lrabstain.kernels._jit import OPTIONS
 
+if numba.config.DISABLE_JIT:
+    raise ImportError("Numba's compiler is switched off")
+
 
 def load(kernel: str) -> Callable[[tuple[int, ...], tuple[Any, ...]], None]:
     """Return a function that runs `kernel` on checked sizes and arguments."""

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
 
-from lrabstain._backend.forking import no_fork
+from lrabstain._backend.cgroups import cpu_limits
 
 # Work is counted in array entries touched, or roughly in nanoseconds. A chunk is long enough to
 # hide the cost of a call, and short enough to stay in the cache and to let Ctrl-C through.
@@ -55,12 +55,9 @@ def get_num_threads() -> int:
 
 
 @cache
-def _usable_cpus(_affinity: int) -> int:
-    """Ask joblib, which reads cgroup quotas too, again whenever the affinity changes."""
-    with no_fork:
-        from joblib import cpu_count
-
-    return cpu_count()
+def _usable_cpus(affinity: int) -> int:
+    """Read the quotas again whenever the affinity changes."""
+    return min([affinity or os.cpu_count() or 1, *cpu_limits()])
 
 
 def row_chunks(n_rows: int, row_work: float) -> list[slice]:

@@ -1,7 +1,11 @@
-"""Turns tables with categories and gaps into columns of numbers."""
+"""Turns tables with categories, dates and gaps into columns of numbers."""
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -9,61 +13,71 @@ import pandas as pd
 from scipy import sparse
 
 from lrabstain._backend import require_memory
-from lrabstain._types import Array, Floats
+from lrabstain._learning.columns import Kind, as_categories, as_floats, category_codes, kind_of
+from lrabstain._types import Bools, Floats
 
 _DENSE_COPIES = 6
+# Where columns must be dense, a feature with more categories than this gets codes of random signs.
+_MOST_INDICATORS, _CODE_LENGTH = 1000, 256
+
+_warn_of_new_categories = ContextVar("warn_of_new_categories", default=True)
+
+
+@contextmanager
+def expecting_new_categories() -> Iterator[None]:
+    """Do not warn of them, since a model that saw only some of the rows is bound to meet some."""
+    token = _warn_of_new_categories.set(False)
+    try:
+        yield
+    finally:
+        _warn_of_new_categories.reset(token)
 
 
 class Encoder:
     """Gives each category a column, and marks missing numbers in columns of their own.
 
-    The output holds the numeric features, with the training mean in place of a missing value; a
-    marker for each of them that had a missing value in training; and then the categories. To be
-    missing is a category too, and one not seen in training has no column.
+    The output holds the numbers and dates, with the training mean in place of a missing value; a
+    marker for each of them that had a missing value in training; and then the categories, from the
+    most frequent down. To be missing is a category too, and one not seen in training has no column.
 
     Parameters
     ----------
     X
         A DataFrame, a float array or a sparse matrix.
-    names
-        The names of its columns.
-    most_categories
-        How many of a feature's categories get a column, from the most frequent down; None for all.
+    weight
+        Each row's weight. Rows without any count for nothing.
     """
 
-    def __init__(self, X: Any, names: list[str], most_categories: int | None) -> None:
-        self._names = names
-        self._categories = {}
-        if isinstance(X, pd.DataFrame):
-            for place, (_, column) in enumerate(X.items()):
-                if _is_categorical(column):
-                    counts = _as_categories(column).value_counts(dropna=False, sort=False)
-                    ordered = counts.sort_values(ascending=False, kind="stable")
-                    self._categories[place] = ordered.index[:most_categories]
-        self._numeric = [place for place in range(len(names)) if place not in self._categories]
-        numbers = self._numbers(X)
+    def __init__(self, X: Any, weight: Floats) -> None:
+        columns = X.columns if hasattr(X, "columns") else (f"x{j}" for j in range(X.shape[1]))
+        self.feature_names = list(map(str, columns))
+        self.kinds: list[Kind] = ["number"] * X.shape[1]
+        self.categories = {}
+        for place in range(X.shape[1]) if isinstance(X, pd.DataFrame) else ():
+            column = X.iloc[weight > 0, place]
+            self.kinds[place] = kind_of(column, self.feature_names[place])
+            if self.kinds[place] == "category":
+                counts = as_categories(column).value_counts(dropna=False, sort=False)
+                self.categories[place] = counts.sort_values(ascending=False, kind="stable").index
+        self._numeric = [place for place, kind in enumerate(self.kinds) if kind != "category"]
+        numbers, share = self._numbers(X), weight / weight.sum()
         if sparse.issparse(numbers):
-            self._gapped, self._fill = np.zeros(0, np.int64), numbers.mean(axis=0)
+            self._gapped, self._fill = np.zeros(0, np.int64), numbers.T @ share
         else:
-            present = numbers == numbers
-            count = present.sum(axis=0)
-            self._gapped = np.flatnonzero(count < len(numbers))
-            self._fill = (numbers / np.maximum(count, 1)).sum(axis=0, where=present)
-
-    @property
-    def has_categories(self) -> bool:
-        return bool(self._categories)
+            missing = np.isnan(numbers)
+            self._gapped = np.flatnonzero((weight > 0) @ missing)
+            known = np.einsum("r,rj->j", share, ~missing)
+            total = np.einsum("r,rj->j", share, np.where(missing, 0, numbers))
+            self._fill = total / np.where(known > 0, known, 1)
 
     @property
     def names(self) -> list[str]:
         """The names of the output's columns."""
-        numeric = [self._names[place] for place in self._numeric]
+        numeric = [self.feature_names[place] for place in self._numeric]
         markers = [f"{numeric[place]} is missing" for place in self._gapped]
         categories = [
-            f"{self._names[place]} is missing"
-            if pd.isna(value)
-            else f"{self._names[place]}={value}"
-            for place, values in self._categories.items()
+            self.feature_names[place] + (" is missing" if pd.isna(value) else f"={value}")
+            for place, values in self.categories.items()
             for value in values
         ]
         return numeric + markers + categories
@@ -79,15 +93,47 @@ class Encoder:
                 numbers = np.where(missing, self._fill, numbers)
             if len(self._gapped):
                 numbers = np.hstack([numbers, missing[:, self._gapped]])
-        if not self._categories:
+        if not self.categories:
             return numbers
-        blocks = [sparse.csr_array(numbers)]
-        for place, categories in self._categories.items():
-            code = categories.get_indexer(_as_categories(pd.DataFrame(X).iloc[:, place]))
-            known = np.flatnonzero(code >= 0)
-            entries = np.ones(len(known)), (known, code[known])
-            blocks.append(sparse.csr_array(entries, shape=(len(code), len(categories))))
-        return sparse.hstack(blocks, format="csr")
+        table = pd.DataFrame(X)
+        indicators = (self._indicators(table.iloc[:, place], place) for place in self.categories)
+        return sparse.hstack([sparse.csr_array(numbers), *indicators], format="csr")
+
+    def rare(self, most: int) -> Bools:
+        """Say which output columns are categories beyond each feature's `most` frequent."""
+        ranks = (np.arange(len(values)) >= most for values in self.categories.values())
+        return np.concatenate([np.zeros(len(self._numeric) + len(self._gapped), np.bool_), *ranks])
+
+    def dense(self, encoded: Any) -> Floats:
+        """Return the output as an array of bounded width, with nearly the same distances."""
+        if all(len(values) <= _MOST_INDICATORS for values in self.categories.values()):
+            return as_dense(encoded)
+        blocks, rng = (
+            [sparse.eye_array(len(self._numeric) + len(self._gapped))],
+            np.random.default_rng(0),
+        )
+        for n in map(len, self.categories.values()):
+            few = n <= _MOST_INDICATORS
+            blocks.append(
+                sparse.eye_array(n)
+                if few
+                else rng.choice([-1.0, 1.0], (n, _CODE_LENGTH)) / _CODE_LENGTH**0.5
+            )
+        return as_dense(encoded @ sparse.block_diag(blocks, format="csr"))
+
+    def _indicators(self, column: pd.Series, place: int) -> Any:
+        code = category_codes(column, self.categories[place])
+        new = column[(code < 0) & column.notna().to_numpy()]
+        if len(new) and _warn_of_new_categories.get():
+            listed = ", ".join(map(repr, new.drop_duplicates()[:8].tolist()))
+            warnings.warn(
+                f"In {len(new):,} of {len(code):,} rows, {self.feature_names[place]!r} has a "
+                f"category that the training data lacks: {listed}.",
+                stacklevel=2,
+            )
+        known = np.flatnonzero(code >= 0)
+        entries = np.ones(len(known)), (known, code[known])
+        return sparse.csr_array(entries, shape=(len(code), len(self.categories[place])))
 
     def _numbers(self, X: Any) -> Any:
         if sparse.issparse(X):
@@ -97,42 +143,20 @@ class Encoder:
                     "A sparse X must not hold NaN or infinity. Pass it dense to use missing values."
                 )
             return X
-        if self._categories or isinstance(X, pd.DataFrame):
+        if isinstance(X, pd.DataFrame) or set(self.kinds) != {"number"}:
             table, X = pd.DataFrame(X), np.empty((len(X), len(self._numeric)))
             for out, place in zip(X.T, self._numeric, strict=True):
-                out[:] = _as_floats(table.iloc[:, place], self._names[place])
+                out[:] = as_floats(
+                    table.iloc[:, place], self.kinds[place], self.feature_names[place]
+                )
         if (infinite := np.isinf(X)).any():
             row, place = np.argwhere(infinite)[0]
+            name = self.feature_names[self._numeric[place]]
             raise ValueError(
-                f"X has an infinity in row {row}, column {self._names[self._numeric[place]]!r}. "
+                f"X has an infinity in row {row}, column {name!r}. "
                 "Use NaN for a value that is missing."
             )
         return X
-
-
-def _is_categorical(column: pd.Series) -> bool:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return True
-    numeric = "boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"
-    return column.dtype.kind not in "biufcmM" and pd.api.types.infer_dtype(column) not in numeric
-
-
-def _as_categories(column: pd.Series) -> pd.Series:
-    """Return plain objects, with one value for all of None, NaN and NA."""
-    return pd.Series(column.astype(object).to_numpy(na_value=np.nan), dtype=object)
-
-
-def _as_floats(column: pd.Series, name: str) -> Floats:
-    if column.dtype.kind == "M":
-        column = column - pd.Timestamp(0, tz=column.dt.tz)
-    if column.dtype.kind == "m":
-        column = column / pd.Timedelta(days=1)
-    try:
-        if column.dtype.kind == "c":
-            raise TypeError("it is complex")
-        return column.to_numpy(np.float64, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"Column {name!r} of X must hold real numbers: {error}") from None
 
 
 def as_dense(X: Any) -> Floats:
@@ -142,13 +166,3 @@ def as_dense(X: Any) -> Floats:
     n_bytes = _DENSE_COPIES * 8 * X.shape[0] * X.shape[1]
     require_memory(n_bytes, "Making X dense", "Use LinearRanker, which keeps it sparse.")
     return X.toarray()
-
-
-def take_rows(X: Any, rows: slice | Array) -> Any:
-    """Select rows of an array, a sparse matrix, a DataFrame or `Comparisons`."""
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
-
-
-def count_rows(X: Any) -> int:
-    """Count the rows of anything that `take_rows` takes, or of a list."""
-    return X.shape[0] if hasattr(X, "shape") else len(X)

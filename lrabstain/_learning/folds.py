@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from lrabstain._checks import as_count
-from lrabstain._types import Indices, Ints
+from lrabstain._learning.tables import repeated_rows
+from lrabstain._types import Floats, Indices, Ints
+from lrabstain.observations.kinds import Targets
+from lrabstain.observations.orders import Observations
 
 _FOLDS = 5
 # Held-out rows beyond about this many change no choice, and are better spent on training.
@@ -24,38 +30,82 @@ class Fold(NamedTuple):
     test: Indices
 
 
-def held_out_rows(folds: list[Fold]) -> Indices:
-    """List the folds' test rows, one fold after another."""
-    return np.concatenate([fold.test for fold in folds])
+@dataclass(frozen=True)
+class Training:
+    """The rows that say something. They are the rows `kept` of the `table` and `targets` given."""
+
+    X: Any
+    observations: Observations
+    weight: Floats
+    kept: Ints
+    table: Any
+    targets: Targets
+    stated_groups: Ints | None
+
+    @cached_property
+    def groups(self) -> Ints:
+        """Each row's group, numbered from 0: as stated, or else that of the rows that repeat it."""
+        groups = repeated_rows(self.table) if self.stated_groups is None else self.stated_groups
+        if groups is None:
+            return np.arange(len(self.kept))
+        return np.unique(groups[self.kept], return_inverse=True)[1]
+
+    def folds(self, cv: Any, rng: np.random.Generator, thorough: bool = False) -> list[Fold]:
+        """Split the rows by `cv`. Folds that it does not spell out keep each group together."""
+        if cv is None or isinstance(cv, int | np.integer):
+            return group_folds(self.groups, cv, rng, thorough)
+        # The splitter sees all the rows that were given, as its user does.
+        place, classes, groups = np.full((3, len(self.targets)), -1)
+        place[self.kept], groups[self.kept] = np.arange(len(self.kept)), self.groups
+        favourites = self.observations.favourites()
+        classes[:], classes[self.kept] = favourites[0], favourites
+        splits = split_rows(
+            cv, np.empty((len(place), 0)), classes, groups, self.stated_groups is not None
+        )
+        return _usable(
+            [(_known(place[train]), _known(place[test])) for train, test in splits], len(self.kept)
+        )
 
 
-def make_folds(
-    cv: Any, kept: Ints, n_given: int, rng: np.random.Generator, thorough: bool = False
+def split_rows(cv: Any, X: Any, classes: Ints, groups: Ints, stated: bool) -> Any:
+    """Run a splitter, which gets the groups if it uses them, or should warn that it does not."""
+    splitter = check_cv(cv)
+    uses_groups = get_routing_for_object(splitter).consumes("split", ["groups"])
+    return splitter.split(X, classes, groups if stated or uses_groups else None)
+
+
+def group_folds(
+    groups: Ints, n_folds: Any, rng: np.random.Generator, thorough: bool = False
 ) -> list[Fold]:
-    """Split the rows `kept` of the `n_given` that `fit` got, numbering them from 0."""
-    n = len(kept)
-    if cv is None or isinstance(cv, int | np.integer):
-        parts = _FOLDS if cv is None else as_count(cv, "cv", 2)
-        if cv is None and thorough and n <= _SCARCE_ROWS:
-            parts = 2 * _FOLDS
-        used = parts
-        if cv is None and n > _ENOUGH_ROWS:
-            parts, used = 2 * _FOLDS, 2
-        part = rng.permutation(n) % parts
-        splits = [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(used)]
-    else:
-        place = np.full(n_given, -1)
-        place[kept] = np.arange(n)
-        given = check_cv(cv).split(np.empty((n_given, 0)))
-        splits = [(_kept(place[train]), _kept(place[test])) for train, test in given]
+    """Deal groups that are numbered from 0 into folds."""
+    n = int(groups.max()) + 1
+    parts = used = _FOLDS if n_folds is None else as_count(n_folds, "cv", 2)
+    if n_folds is None and thorough and len(groups) <= _SCARCE_ROWS:
+        parts = used = 2 * _FOLDS
+    if n_folds is None and n > _ENOUGH_ROWS:
+        parts, used = 2 * _FOLDS, 2
+    if n == 1 < len(groups):
+        raise ValueError("groups must name at least two groups, so that one can be held out.")
+    part = (rng.permutation(n) % parts)[groups]
+    return _usable(
+        [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(used)], len(groups)
+    )
+
+
+def _usable(splits: list[tuple[Ints, Ints]], n_rows: int) -> list[Fold]:
     folds = [Fold(train.astype(np.uint32), test.astype(np.uint32)) for train, test in splits]
     if usable := [fold for fold in folds if len(fold.train) and len(fold.test)]:
         return usable
-    if n > 1:
+    if n_rows > 1:
         raise ValueError("cv has no split with usable rows on both sides. Use cv=None.")
     # A single row has only itself to be judged by.
     return [Fold(np.zeros(1, np.uint32), np.zeros(1, np.uint32))]
 
 
-def _kept(places: Ints) -> Ints:
+def _known(places: Ints) -> Ints:
     return places[places >= 0]
+
+
+def held_out_rows(folds: list[Fold]) -> Indices:
+    """List the folds' test rows, one fold after another."""
+    return np.concatenate([fold.test for fold in folds])

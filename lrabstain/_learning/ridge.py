@@ -13,7 +13,7 @@ from lrabstain._learning.pair_loss import PairLoss
 from lrabstain._types import Floats, Indices
 
 # Enough to keep the intercept of a label that always wins finite.
-_INTERCEPT_PENALTY = 0.01
+_LEAST_INTERCEPT_PENALTY = 0.01
 # Up to this many columns, whitening them saves more steps than it costs.
 _WHITENED_COLUMNS = 256
 _PATH_RATIO, _SHORTEST_PATH, _PATH_LENGTH = 5.0, 2, 14
@@ -47,6 +47,7 @@ class RidgeFit:
     def __init__(self, design: Design, loss: PairLoss, rows: Indices) -> None:
         self.design, self.loss, self.rows = design.take(rows), loss, rows
         self.coefficients = np.zeros((len(design.center) + 1, loss.n_labels))
+        self.intercept_penalty = _LEAST_INTERCEPT_PENALTY
 
     def improve(self, alpha: float, tolerance: float, most_steps: int) -> float:
         """Lower loss + alpha / 2 |slopes|^2, and return the share by which it fell.
@@ -54,7 +55,7 @@ class RidgeFit:
         Steps go on until one gains less than the share `tolerance`.
         """
         design, start = self.design, self.coefficients
-        penalty = np.append(np.full(len(design.center), alpha), _INTERCEPT_PENALTY)[:, None]
+        penalty = np.append(np.full(len(design.center), alpha), self.intercept_penalty)[:, None]
         first = self.loss(design.scores(start), self.rows)
         # In units of the first loss, so that the tolerance is relative and a unit step is sound.
         unit = first.loss.sum() + (penalty * start**2).sum() / 2
@@ -111,27 +112,41 @@ def _apply(blocks: Floats, coefficients: Floats) -> Floats:
 
 
 class Path(NamedTuple):
-    """The best penalty, the folds' mean coefficients under it, and their held-out scores."""
+    """The best penalties, the folds' mean coefficients under them, and their held-out scores."""
 
     alpha: float
+    intercept_penalty: float
     coefficients: Floats
     held_out: Floats
 
 
 def follow_path(design: Design, loss: PairLoss, folds: list[Fold]) -> Path:
-    """Lower the penalty step by step, while that lowers the held-out loss."""
-    fits = [RidgeFit(design, loss, fold.train) for fold in folds]
-    tests, rows = [design.take(fold.test) for fold in folds], held_out_rows(folds)
+    """Choose the intercepts' penalty without any features, and then that of the slopes."""
     # The first penalty leaves little but the intercepts.
-    first, lowest = 10 * (loss.pairs.sum() or 1) / loss.n_labels, np.inf
-    for step in range(_PATH_LENGTH):
-        alpha = first / _PATH_RATIO**step
+    first = 10 * (loss.pairs.sum() or 1) / loss.n_labels
+    alphas = first / _PATH_RATIO ** np.arange(_PATH_LENGTH)
+    # Steep slopes may need large intercepts that nothing else calls for.
+    most = _best_on_path(
+        Design(np.empty((loss.n_rows, 0)), np.empty(0)), loss, folds, alphas, alphas
+    ).alpha
+    return _best_on_path(design, loss, folds, alphas, np.minimum(alphas, most))
+
+
+def _best_on_path(
+    design: Design, loss: PairLoss, folds: list[Fold], alphas: Floats, intercept_penalties: Floats
+) -> Path:
+    """Lower the penalties step by step, while that lowers the held-out loss."""
+    fits = [RidgeFit(design, loss, fold.train) for fold in folds]
+    tests, rows, lowest = [design.take(fold.test) for fold in folds], held_out_rows(folds), np.inf
+    for step, (alpha, penalty) in enumerate(zip(alphas, intercept_penalties, strict=True)):
         for fit in fits:
+            fit.intercept_penalty = max(float(penalty), _LEAST_INTERCEPT_PENALTY)
             fit.improve(alpha, 1e-4, 50)
         solved = [fit.coefficients for fit in fits]
         held_out = np.concatenate([test.scores(b) for test, b in zip(tests, solved, strict=True)])
         if (value := loss.total(held_out, rows)) < lowest * (1 - 1e-4):
-            lowest, best = value, Path(float(alpha), np.mean(solved, axis=0), held_out)
+            lowest = value
+            best = Path(float(alpha), fits[0].intercept_penalty, np.mean(solved, axis=0), held_out)
         elif step >= _SHORTEST_PATH:
             break
     return best

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 
+from lrabstain._backend.memory import USE_OUT
 from lrabstain.cli.arguments import build_parser
 from lrabstain.cli.output import note
 
@@ -19,15 +20,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 1 for a failure, 2 for wrong arguments."""
     args = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
+        if sys.stdout is None and not getattr(args, "output", None):
+            raise ValueError("Standard output is closed, so the result would be lost.")
         with warnings.catch_warnings():
             warn = cache(note)  # Once, though every fold may raise it.
             warnings.showwarning = lambda message, *_, **__: warn(f"warning: {_explained(message)}")
             warnings.simplefilter("always", UserWarning)
             # Each command imports what it needs, so that --help and info start at once.
             import_module(f"lrabstain.cli.{args.command}").run(args)
-        sys.stdout.flush()
+        if sys.stdout is not None:
+            sys.stdout.flush()
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -45,4 +49,5 @@ def _explained(error: Exception | str) -> str:
     """Return a message that speaks of --options where the library speaks of `arguments=`."""
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    return re.sub(r"`(\w+)=`", r"--\1", str(error) or type(error).__name__)
+    message = (str(error) or type(error).__name__).replace(USE_OUT, "Use fewer rows or labels.")
+    return re.sub(r"`(\w+)=`", r"--\1", message)

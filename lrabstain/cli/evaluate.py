@@ -8,17 +8,16 @@ from operator import add
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
-from sklearn.model_selection import KFold
+from sklearn.utils.parallel import Parallel, delayed
 
 from lrabstain._types import Floats
 from lrabstain.cli import output
 from lrabstain.cli.inputs import describe, read_data, row_weights
-from lrabstain.cli.learners import describe_learner, make_learner
+from lrabstain.cli.learners import describe_learner, make_learner, row_groups
 from lrabstain.cli.mallows import require_mallows
 from lrabstain.datasets import Dataset
 from lrabstain.evaluation.tradeoff import Tradeoff
-from lrabstain.model_selection import cross_tradeoff
+from lrabstain.model_selection import cross_tradeoff, shuffled_splits
 
 # Closer together near 1, where a confident learner gives up most of its pairs.
 _PLOTTED = np.r_[np.arange(50, 100, 2) / 100, 0.99, 0.995, 0.998, 0.999]
@@ -40,7 +39,7 @@ def run(args: Namespace) -> None:
         from lrabstain import plots
 
         ax = plots.tradeoff(curves)
-        ax.set_title(Path(args.data).name, parse_math=False)
+        ax.set_title(output.printable(Path(args.data).name), parse_math=False)
         output.save_picture(ax, args.plot)
     rows = np.searchsorted(q, listed)
     scores = {
@@ -54,13 +53,18 @@ def run(args: Namespace) -> None:
 
 def _cross_validate(data: Dataset, q: Floats, args: Namespace) -> dict[str, Tradeoff]:
     X, weight = data.feature_table(), row_weights(data)
-    if len(X) < args.folds:
-        raise ValueError(f"{args.data} has {len(X)} row(s), too few for --folds {args.folds}.")
-    folds = list(KFold(args.folds, shuffle=True, random_state=args.seed).split(X))
+    groups = row_groups(data)
+    folds = shuffled_splits(groups, args.folds, args.seed)
     names = list(dict.fromkeys(args.learners))
     jobs = Parallel(args.jobs, return_as="generator")(
         delayed(cross_tradeoff)(
-            make_learner(name, args), X, data.ranks, cv=[fold], q=q, sample_weight=weight
+            make_learner(name, args),
+            X,
+            data.ranks,
+            cv=[fold],
+            q=q,
+            sample_weight=weight,
+            groups=groups,
         )
         for fold in folds
         for name in names

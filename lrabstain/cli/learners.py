@@ -5,16 +5,21 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import Any
 
+import numpy as np
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from lrabstain._learning.tables import repeated_rows
+from lrabstain._types import Ints
 from lrabstain.cli.arguments import LEARNERS
 from lrabstain.cli.mallows import mallows_caveats
+from lrabstain.datasets import Dataset
 from lrabstain.estimators.ensemble import EnsembleRanker
 from lrabstain.estimators.linear import LinearRanker
 from lrabstain.estimators.neighbors import NeighborsRanker
 from lrabstain.estimators.stack.ranker import LabelRanker
+from lrabstain.observations.groups import as_groups
 
 
 def make_learner(
@@ -37,8 +42,17 @@ def make_learner(
         ranker = NeighborsRanker(args.neighbors)
     # Neighbours need the numbers on one scale. The rest is the rankers' own encoding.
     numbers = StandardScaler(), make_column_selector(dtype_exclude="category")
-    scaler = make_column_transformer(numbers, remainder="passthrough")
+    scaler = make_column_transformer(
+        numbers, remainder="passthrough", verbose_feature_names_out=False
+    )
     return make_pipeline(scaler.set_output(transform="pandas"), ranker)
+
+
+def row_groups(data: Dataset) -> Ints:
+    """Return the groups that were named, or else those of repeated rows, before any scaling."""
+    n = len(data.weights)
+    groups = repeated_rows(data.X) if data.groups is None else as_groups(data.groups, n)
+    return np.arange(n) if groups is None else groups
 
 
 def describe_learner(name: str, args: Namespace) -> str:

@@ -7,10 +7,12 @@ import math
 import os
 import re
 import shutil
+import signal
 import sys
+import threading
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TextIO
@@ -20,14 +22,16 @@ _PICTURES = (".png", ".svg", ".pdf")
 
 def note(message: str) -> None:
     """Write one line to standard error."""
-    print("lrabstain:", printable(" ".join(message.splitlines())), file=sys.stderr)
+    # With standard error closed, `print` would write among the results.
+    if sys.stderr is not None:
+        print("lrabstain:", printable(" ".join(message.splitlines())), file=sys.stderr)
 
 
 def progress(items: Iterable[Any], total: int, label: str) -> Any:
     """Show a bar while `items` are consumed, if standard error is a terminal."""
     from tqdm import tqdm
 
-    return tqdm(items, label, total, leave=False, disable=None)
+    return tqdm(items, label, total, leave=False, disable=True if sys.stderr is None else None)
 
 
 def check_destinations(
@@ -53,27 +57,56 @@ def check_destinations(
 
 
 @contextmanager
+def _ending_cleanly() -> Iterator[None]:
+    """Turn the signals that would kill the process into an exit that unwinds."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    with ExitStack() as undo:
+        for number in numbers if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
+                undo.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
+@contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` only once it is complete."""
     if path.exists() and not path.is_file():
         yield path  # A pipe or a device cannot be replaced.
         return
     target = path.resolve()
-    with TemporaryDirectory(dir=target.parent, prefix=".lrabstain-") as folder:
+    with _ending_cleanly(), TemporaryDirectory(dir=target.parent, prefix=".lrabstain-") as folder:
         yield (draft := Path(folder, path.name))
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
 
 
+def _open_descriptor(path: Path) -> int | None:
+    """Find the descriptor by which this process already writes to a file, such as a job's log."""
+    if sys.platform == "win32" or not path.exists() or not os.path.isdir("/dev/fd"):
+        return None
+    import fcntl
+
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        with suppress(OSError):
+            writes = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
+            if writes and os.path.samestat(os.fstat(descriptor), path.stat()):
+                return descriptor
+    return None
+
+
 @contextmanager
 def text_output(path: Path | None) -> Iterator[TextIO]:
-    """Yield standard output, or a file that appears only once it is complete."""
+    """Yield standard output, a stream that is open, or a file that appears once it is complete."""
     if path is None:
         yield sys.stdout
         return
-    with whole_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        yield file
+    with ExitStack() as stack:
+        descriptor = _open_descriptor(path)
+        target = stack.enter_context(whole_file(path)) if descriptor is None else os.dup(descriptor)
+        with open(target, "w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            yield file
 
 
 def save_picture(ax: Any, path: Path) -> None:
@@ -96,8 +129,8 @@ def finite(value: float) -> float | None:
 
 
 def printable(text: str) -> str:
-    """Spell out the control characters, which a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    """Spell out the control characters, which a terminal would obey, and a name's stray bytes."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: repr(match[0])[1:-1], text)
 
 
 def spreadsheet_text(cell: str) -> str:

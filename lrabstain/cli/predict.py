@@ -13,11 +13,10 @@ import numpy as np
 from lrabstain._backend import row_chunks
 from lrabstain._learning.wrappers import final_ranker, fit_clone
 from lrabstain.cli import output
-from lrabstain.cli.inputs import counted, describe, given, read_data, row_weights
-from lrabstain.cli.learners import describe_learner, make_learner
+from lrabstain.cli.inputs import describe, given, read_data, row_weights
+from lrabstain.cli.learners import describe_learner, make_learner, row_groups
 from lrabstain.cli.mallows import require_mallows
 from lrabstain.datasets import Dataset, read_features
-from lrabstain.datasets.names import listing, shown
 from lrabstain.estimators.calibrated import CalibratedRanker
 from lrabstain.relations.graphs import rank_intervals, transitive_reduction
 
@@ -38,8 +37,9 @@ def run(args: Namespace) -> None:
     train = read_data(args, needs_features=True)
     new = read_features(args.new, train, **given(args, ["separator", "decimal", "encoding"]))
     output.note(describe(args.data, train))
-    _note_new_categories(train, new)
-    learner = make_learner(args.learner, args, args.jobs, verbose=sys.stderr.isatty())
+    learner = make_learner(
+        args.learner, args, args.jobs, verbose=bool(sys.stderr and sys.stderr.isatty())
+    )
     if args.correctness is not None:
         learner = CalibratedRanker(
             learner,
@@ -48,7 +48,9 @@ def run(args: Namespace) -> None:
             holdout=args.holdout,
             random_state=args.seed,
         )
-    fitted = fit_clone(learner, train.feature_table(), train.ranks, row_weights(train))
+    fitted = fit_clone(
+        learner, train.feature_table(), train.ranks, row_weights(train), row_groups(train)
+    )
     q = args.threshold if args.correctness is None else float(fitted.threshold_)
     aim = f", for a correctness of {args.correctness} with confidence {args.confidence}"
     level = f"threshold {q:.6g}{aim if args.correctness else ''}"
@@ -56,16 +58,6 @@ def run(args: Namespace) -> None:
     write = _write_json if args.json else _write_csv
     with output.text_output(args.output) as file:
         write(file, new, _predictions(fitted, new, q), q)
-
-
-def _note_new_categories(train: Dataset, new: Dataset) -> None:
-    seen = train.feature_table()
-    for name, column in new.feature_table().select_dtypes("category").items():
-        if unseen := column[column.notna() & ~column.isin(seen[name])].tolist():
-            output.note(
-                f"warning: in {counted(len(unseen), 'row')}, {shown(name)} has a category that "
-                f"the training data lacks: {listing(list(dict.fromkeys(unseen)))}."
-            )
 
 
 def _predictions(fitted: Any, new: Dataset, q: float) -> Iterator[Prediction]:

@@ -97,7 +97,6 @@ def _mallows(data: Dataset, args: Namespace) -> Board:
     fit = Mallows.fit(data.ranks, data.weights, distance=args.distance, tol=args.tol, rng=args.seed)
     observations = as_observations(data.ranks, data.weights)
     groups, P = label_groups(observations), fit.pairwise()
-    P[groups[:, None] != groups] = 0.5
     # This is plain thresholding wherever that gives a partial order.
     relation = repair(P, args.threshold)
     columns = rank_intervals(relation)._asdict() | {"games": observations.games_by_label()}

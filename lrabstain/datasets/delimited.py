@@ -12,9 +12,10 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from lrabstain._missing import MISSING
 from lrabstain._types import Array
 from lrabstain.datasets.header import Header
-from lrabstain.datasets.names import MISSING, folded, shown
+from lrabstain.datasets.names import folded, shown
 from lrabstain.datasets.table import Table
 
 _SAMPLE_CELLS = 10_000

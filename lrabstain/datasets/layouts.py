@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lrabstain._missing import MISSING
 from lrabstain._types import Bools, Floats
 from lrabstain.datasets.delimited import parse_rows
 from lrabstain.datasets.features import Chooser, Roles, as_features, id_cells, is_index, stacked
 from lrabstain.datasets.header import find_header
 from lrabstain.datasets.names import (
-    MISSING,
     Columns,
     folded,
     listing,

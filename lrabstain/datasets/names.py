@@ -7,11 +7,6 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-# What statistics programs and spreadsheets write for a missing number.
-MISSING = frozenset(
-    ["", "?", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
-)
-
 
 def tidy(name: str) -> str:
     """Drop the spaces around a name, and spell its accents in one way."""

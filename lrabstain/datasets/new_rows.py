@@ -24,18 +24,22 @@ from lrabstain.datasets.xarff import parse_xarff
 
 def read_features(
     path: str | os.PathLike[str],
-    like: Dataset,
+    like: Any,
     *,
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8",
 ) -> Dataset:
-    """Read new rows, from a table, an .xarff file or a .mat file, to go with training data.
+    """Read new rows, from a table, an .xarff or a .mat file, to go with a `Dataset` or a model.
 
     Columns are matched by name, in any order and letter case. `X` has the features of `like`, in
     its order and of its kinds; a missing one raises `FormatError`. IDs are kept, other columns are
     ignored, and all `ranks` are NaN. The remaining arguments are those of `read`.
+
+    A model must have been fitted to a DataFrame, such as `feature_table()`, to know the names.
     """
+    if not isinstance(like, Dataset):
+        like = _training_data_of(like)
     options = Options(separator=separator, decimal=decimal)
     with open_file(Path(path), None, encoding) as (layout, source):
         if source is not None:
@@ -46,9 +50,41 @@ def read_features(
     return _unranked(like, dict(zip(wanted, data.X.T, strict=True)), {}, len(data.X))
 
 
+def _training_data_of(model: Any) -> Dataset:
+    """Describe what a fitted ranker, or a pipeline or a search around one, learnt from."""
+    from sklearn.utils.validation import check_is_fitted
+
+    from lrabstain._learning.wrappers import innermost
+
+    check_is_fitted(model)
+    if not hasattr(model, "feature_names_in_"):
+        raise ValueError(
+            "The model was fitted without feature names, so columns cannot be matched to it. Fit "
+            "it to `data.feature_table()`, or give the training data as `like=`."
+        )
+    ranker = innermost(model)
+    # A calibration hands its ranker no label names.
+    names = getattr(model, "label_names_", ranker.label_names_)
+    encoder = getattr(ranker, "_encoder", None)
+    kinds = {} if encoder is None else dict(zip(encoder.feature_names, encoder.kinds, strict=True))
+    # A column that the model's own steps encode is of whichever kind the file shows.
+    empty = {"number": np.empty(0), None: np.empty(0, object)}
+    features = {
+        name: empty.get(kinds.get(name), pd.Categorical([])) for name in model.feature_names_in_
+    }
+    names = [f"L{j + 1}" for j in range(ranker.n_labels_)] if names is None else names
+    ranks = np.empty((0, len(names)))
+    return Dataset(
+        pd.DataFrame(features), ranks, np.empty(0), tuple(map(str, names)), tuple(features)
+    )
+
+
 def _read_text(source: Source, layout: str | None, like: Dataset, options: Options) -> Dataset:
     wanted, categorical = like.feature_names, like.feature_table().select_dtypes("category")
     known = {name: column.cat.categories.tolist() for name, column in categorical.items()}
+    open_kind = [
+        name for name, dtype in like.feature_table().dtypes.items() if dtype == np.dtype(object)
+    ]
     if layout == "xarff":
         table = parse_xarff(source)[0]
         columns, ids = _match(Chooser(source, None, table.names), like)
@@ -59,6 +95,7 @@ def _read_text(source: Source, layout: str | None, like: Dataset, options: Optio
         columns, ids = _match(Chooser(source, header.line, header.names), like)
         numeric = {column for name, column in columns.items() if name not in known}
         table = parse_rows(header, set(range(len(header.names))) - numeric, options.decimal)
+    known |= {name: [] for name in open_kind if not table.is_numeric(columns[name])}
     features = {
         name: _categories_like(table, column, known[name])
         if name in known

@@ -12,8 +12,9 @@ from typing import TypeAlias
 import numpy as np
 
 from lrabstain._backend import allocate
+from lrabstain._missing import MISSING
 from lrabstain._types import Floats
-from lrabstain.datasets.names import MISSING, listing, look_alikes, natural_order, shown, tidy
+from lrabstain.datasets.names import listing, look_alikes, natural_order, shown, tidy
 from lrabstain.datasets.source import FormatError
 from lrabstain.datasets.table import Table
 

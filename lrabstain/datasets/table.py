@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from lrabstain._missing import MISSING
 from lrabstain._types import Array, Bools, Floats, Ints
-from lrabstain.datasets.names import MISSING, shown, tidy
+from lrabstain.datasets.names import shown, tidy
 from lrabstain.datasets.source import FormatError, Source
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|inf|infinity)", re.I | re.A)

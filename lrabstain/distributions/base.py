@@ -9,18 +9,28 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lrabstain._backend import allocate
+from lrabstain._backend import allocate, row_chunks
 from lrabstain._checks import as_count, as_output, as_threshold
 from lrabstain._types import Array, Bools, Floats, Ints, Seed, Shape
+from lrabstain.distributions.silence import Silence
+from lrabstain.relations.thresholds import require_partial_orders
 
 _Self = TypeVar("_Self", bound="Distribution")
 
 
 class Distribution(ABC):
-    """A batch of distributions over the rankings of `n_labels` labels, of batch shape `shape`."""
+    """A batch of distributions over the rankings of `n_labels` labels, of batch shape `shape`.
+
+    A fitted distribution remembers where its data were silent, and `pairwise` and `partial_order`
+    abstain there. `sample`, `mode` and `logpmf` follow the parameters alone.
+    """
 
     shape: Shape
     n_labels: int
+    _silence: Silence | None = None
+    _label_names: Array | None = None
+    # Whether every threshold is known to give a partial order.
+    _transitive = True
 
     def pairwise(self, out: Floats | None = None) -> Floats:
         """Return `P` of shape (..., M, M): the probability that label i precedes label j.
@@ -30,6 +40,9 @@ class Distribution(ABC):
         m = self.n_labels
         P = as_output(out, (*self.shape, m, m), np.float64)
         self._fill(P.reshape(-1, m, m), None)
+        if self._silence is not None:
+            for rows in row_chunks(math.prod(self.shape), m * m):
+                self._silence.take(rows).apply(P.reshape(-1, m, m)[rows], self._transitive)
         return P
 
     def partial_order(self, q: float, out: Bools | None = None) -> Bools:
@@ -39,7 +52,18 @@ class Distribution(ABC):
         """
         m, q = self.n_labels, as_threshold(q)
         relation = as_output(out, (*self.shape, m, m), np.bool_)
-        self._fill(relation.reshape(-1, m, m), q)
+        if self._silence is None:
+            self._fill(relation.reshape(-1, m, m), q)
+        else:
+            for rows in row_chunks(math.prod(self.shape), m * m):
+                key = (
+                    np.unravel_index(np.arange(rows.start, rows.stop), self.shape)
+                    if self.shape
+                    else ()
+                )
+                relation.reshape(-1, m, m)[rows] = self[key].pairwise() > q
+        if not self._transitive:
+            require_partial_orders(relation, q)
         return relation
 
     def sample(self, size: int | Shape | None = None, rng: Seed = None) -> Ints:
@@ -69,7 +93,16 @@ class Distribution(ABC):
 
     def __getitem__(self: _Self, key: Any) -> _Self:
         """Select distributions from the batch, as from an array of shape `shape`."""
-        return self._take(key if isinstance(key, tuple) else (key,))
+        taken = self._take(key if isinstance(key, tuple) else (key,))
+        if self._silence is None:
+            return taken._knowing(None, self._label_names)
+        rows = np.arange(math.prod(self.shape)).reshape(self.shape)[key].ravel()
+        return taken._knowing(self._silence.take(rows), self._label_names)
+
+    def _knowing(self: _Self, silence: Silence | None, label_names: Array | None = None) -> _Self:
+        """Record where the data were silent, and the labels' names."""
+        self._silence, self._label_names = silence, label_names
+        return self
 
     def __len__(self) -> int:
         if not self.shape:

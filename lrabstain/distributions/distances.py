@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from lrabstain._backend import allocate, run_rows
 from lrabstain._checks import as_matrices, as_numbers, frozen, joint_shape, refuse
 from lrabstain._types import Array, Floats, Indices
+from lrabstain.observations.names import matched
 from lrabstain.observations.rankings import as_permutations, inverse
 
 DistanceLike: TypeAlias = "str | Distance | Callable[[Array], ArrayLike]"
@@ -222,6 +223,6 @@ def distance(ranks: ArrayLike, center: ArrayLike, distance: DistanceLike = "kend
     """
     center_place = as_permutations(center, "center")
     m = center_place.shape[-1]
-    place = as_permutations(ranks, "ranks", m)
+    place = as_permutations(matched(ranks, center), "ranks", m)
     joint_shape(center_place.shape[:-1], place)
     return as_distance(distance, m)(relative_to(place, inverse(center_place)))[()]

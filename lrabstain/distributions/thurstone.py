@@ -22,6 +22,7 @@ from lrabstain._checks import (
 )
 from lrabstain._types import Array, Bools, Floats, Ints, Shape
 from lrabstain.distributions.base import Distribution
+from lrabstain.observations.names import matched
 from lrabstain.observations.rankings import inverse, ranks_by
 from lrabstain.relations.graphs import diagonals, flat_batch
 from lrabstain.relations.transitive import make_transitive
@@ -60,6 +61,7 @@ class Thurstone(Distribution):
     """
 
     def __init__(self, mean: ArrayLike, covariance: ArrayLike) -> None:
+        mean = matched(mean, covariance)
         given = as_matrices(covariance, "covariance")
         tolerance = float(np.finfo(given.dtype if given.dtype.kind == "f" else float).eps) ** 0.5
         matrices = np.array(given, np.float64, order="C")
@@ -71,7 +73,7 @@ class Thurstone(Distribution):
     @classmethod
     def independent(cls, mean: ArrayLike, variance: ArrayLike) -> Thurstone:
         """Build a batch of independent scores; `variance` broadcasts against `mean`."""
-        self, mean = cls.__new__(cls), _as_mean(mean)
+        self, mean, variance = cls.__new__(cls), _as_mean(mean), matched(variance, mean)
         variance = as_numbers(variance, "variance")
         if variance.shape[-1:] in ((), (1,)):
             variance = variance * np.ones(mean.shape[-1])

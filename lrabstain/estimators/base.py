@@ -3,46 +3,38 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from scipy.sparse import csr_array
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags, indexable
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from lrabstain._backend import row_chunks
 from lrabstain._checks import as_output, as_threshold, as_weights
 from lrabstain._learning.blas import serial_blas
-from lrabstain._learning.features import Encoder, take_rows
+from lrabstain._learning.folds import Training
+from lrabstain._learning.learner import BaseLearner
+from lrabstain._learning.tables import take_rows, with_known_columns, without_mask
 from lrabstain._types import Bools, Floats, Ints
 from lrabstain.distributions.base import Distribution
 from lrabstain.distributions.plackett_luce.distribution import PlackettLuce
+from lrabstain.distributions.silence import Silence, silence_of_groups
 from lrabstain.evaluation.calibration import covering_threshold
 from lrabstain.evaluation.metrics import kendall_tau
 from lrabstain.evaluation.tradeoff import Tradeoff, as_thresholds, as_tradeoff, count_cuts
 from lrabstain.evaluation.truth import as_truth
 from lrabstain.observations.comparisons import Comparisons
-from lrabstain.observations.connections import label_groups
-from lrabstain.observations.kinds import Targets, as_observations, as_targets
+from lrabstain.observations.connections import alike_labels, label_groups
+from lrabstain.observations.groups import as_groups
+from lrabstain.observations.kinds import as_observations, as_targets
 from lrabstain.observations.names import in_label_order, label_names_of
-from lrabstain.observations.orders import Observations
 from lrabstain.relations.thresholds import Cut, threshold
 
 
-class Training(NamedTuple):
-    """The training rows that say something. They are the rows `kept` of all the `targets` given."""
-
-    X: Any
-    observations: Observations
-    weight: Floats
-    targets: Targets
-    kept: Ints
-
-
-class Ranker(BaseEstimator, ABC):
+class Ranker(BaseLearner, ABC):
     """A label ranker that can abstain.
 
     Attributes
@@ -56,29 +48,7 @@ class Ranker(BaseEstimator, ABC):
         Across groups, P is 1/2 and the ranker abstains.
     """
 
-    _most_categories: ClassVar[int | None] = None
-
-    def _features(self, X: Any, reset: bool) -> Any:
-        """Return checked and encoded features, whose rows can be sliced."""
-        if isinstance(X, pd.DataFrame):
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            if reset and X.empty:
-                raise ValueError(f"X must have at least one row and one column, not {X.shape}.")
-        else:
-            has_categories = not reset and self._encoder.has_categories
-            X = validate_data(
-                self,
-                X,
-                reset=reset,
-                accept_sparse="csr",
-                dtype=object if has_categories else np.float64,
-                ensure_all_finite=False,
-                ensure_min_samples=int(reset),
-            )
-        if reset:
-            names = X.columns if hasattr(X, "columns") else (f"x{j}" for j in range(X.shape[1]))
-            self._encoder: Encoder = Encoder(X, list(map(str, names)), self._most_categories)
-        return self._encoder(X)
+    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     @abstractmethod
     def _ranks(self, X: Any) -> Ints:
@@ -94,41 +64,32 @@ class Ranker(BaseEstimator, ABC):
         return threshold
 
     def _training_data(
-        self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, groups: ArrayLike | None
     ) -> Training:
         """Check what `fit` was given, record the labels, and drop the rows that say nothing."""
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        X = self._features(X, reset=True)
-        targets = as_targets(y, X.shape[0], "y")
-        weight = as_weights(sample_weight, (X.shape[0],))
+        table = self._table(X, reset=True)
+        targets = as_targets(y, n := table.shape[0], "y")
+        weight = as_weights(sample_weight, (n,))
+        stated_groups = None if groups is None else as_groups(groups, n)
         if not weight.any():
             raise ValueError("sample_weight is zero for every row, so there is nothing to learn.")
-        self.n_labels_ = targets.shape[1]
-        self.label_names_ = label_names_of(y)
+        self.n_labels_, self.label_names_ = targets.shape[1], label_names_of(y)
         observations = as_observations(targets)
         weighted = observations.weighted(weight)
         self.label_groups_ = label_groups(weighted)
-        kept = np.flatnonzero(weighted.informative)
-        if len(kept) in (0, len(weight)):
-            return Training(X, observations, weight, targets, np.arange(len(weight)))
-        return Training(take_rows(X, kept), observations[kept], weight[kept], targets, kept)
+        if weighted.informative.any():
+            weight = weight * weighted.informative
+        kept = np.flatnonzero(weight)
+        X = self._learn_encoding(table, weight, kept)
+        observations = observations if len(kept) == n else observations[kept]
+        return Training(X, observations, weight[kept], kept, table, targets, stated_groups)
 
-    def _new_features(self, X: Any) -> Any:
-        check_is_fitted(self)
-        return self._features(X, reset=False)
-
-    def _unconnected(self) -> Bools | None:
-        groups = self.label_groups_
-        return groups[:, None] != groups if groups.any() else None
-
-    def _masked_pairwise(self, X: Any, out: Floats | None = None) -> Floats:
-        P = self._pairwise(X, out)
-        if (unconnected := self._unconnected()) is not None:
-            np.copyto(P, 0.5, where=unconnected)
-        return P
+    def _silence(self, n_rows: int) -> Silence | None:
+        return silence_of_groups(np.broadcast_to(self.label_groups_, (n_rows, self.n_labels_)))
 
     def _chunks(self, X: Any) -> list[slice]:
         """Cut rows so that a chunk's probabilities take about 64 MB."""
@@ -147,7 +108,7 @@ class Ranker(BaseEstimator, ABC):
         X = self._new_features(X)
         P = as_output(out, (X.shape[0], self.n_labels_, self.n_labels_), np.float64)
         for rows in self._chunks(X):
-            self._masked_pairwise(take_rows(X, rows), P[rows])
+            self._pairwise(take_rows(X, rows), P[rows])
         return P
 
     def _own_threshold(self) -> float:
@@ -184,7 +145,7 @@ class Ranker(BaseEstimator, ABC):
         q = self._own_threshold() if q is None else as_threshold(q)
         relation = as_output(out, (X.shape[0], self.n_labels_, self.n_labels_), np.bool_)
         for rows in self._chunks(X):
-            relation[rows] = self._cut(self._masked_pairwise(take_rows(X, rows)), q)
+            relation[rows] = self._cut(self._pairwise(take_rows(X, rows)), q)
         return relation
 
     def score(
@@ -208,16 +169,10 @@ class Ranker(BaseEstimator, ABC):
         weight = as_weights(sample_weight, shape[:1])
         curve = as_tradeoff(thresholds, np.zeros((1, len(thresholds), 2)), np.zeros(1))
         for rows in self._chunks(X):
-            P = self._masked_pairwise(take_rows(X, rows))
+            P = self._pairwise(take_rows(X, rows))
             counts = count_cuts(truth[rows], P, self._cut, thresholds, weight[rows])
             curve += as_tradeoff(thresholds, *counts)
         return curve
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
 
 
 class DistributionRanker(Ranker):
@@ -228,10 +183,7 @@ class DistributionRanker(Ranker):
         """Predict a batch of distributions for checked features."""
 
     def predict_distribution(self, X: Any) -> Distribution:
-        """Return a batch of distributions, one per row.
-
-        Unlike the other predictions, a distribution orders labels across `label_groups_` too.
-        """
+        """Return a batch of distributions, one per row."""
         return self._distribution(self._new_features(X))
 
     def _ranks(self, X: Any) -> Ints:
@@ -248,9 +200,22 @@ class ScoreRanker(DistributionRanker):
     def _scores(self, X: Any) -> Floats:
         """Predict a score per label for encoded features."""
 
+    def _training_data(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    ) -> Training:
+        training = super()._training_data(X, y, sample_weight, groups)
+        self._alike = alike_labels(training.observations)
+        return training
+
     def _distribution(self, X: Any) -> PlackettLuce:
         with serial_blas():
-            return PlackettLuce.from_scores(self._scores(X))
+            scores = self._scores(X)
+        if (size := np.bincount(self._alike)).max() > 1:
+            # What the model makes of labels that no row tells apart is only its own noise.
+            mean = csr_array((1 / size[self._alike], (self._alike, np.arange(self.n_labels_))))
+            scores = (mean @ scores.T)[self._alike].T
+        fitted = PlackettLuce.from_scores(scores)
+        return fitted._knowing(self._silence(len(scores)), self.label_names_)
 
 
 class MetaRanker(Ranker):
@@ -260,14 +225,21 @@ class MetaRanker(Ranker):
     def _member(self) -> Any:
         """Return the unfitted ranker inside."""
 
-    def _features(self, X: Any, reset: bool) -> Any:
-        # Which values are allowed is for the members to say, and a DataFrame keeps its types.
-        if hasattr(X, "iloc"):
+    def _table(self, X: Any, reset: bool) -> Any:
+        # Which values are allowed is for the members to say, and a frame keeps its types.
+        X = with_known_columns(self, without_mask(X), reset)
+        if hasattr(X, "iloc") or hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         options = {"dtype": None, "accept_sparse": "csr", "ensure_all_finite": False}
         return validate_data(
             self, *indexable(X), reset=reset, ensure_min_samples=int(reset), **options
         )
+
+    def _learn_encoding(self, table: Any, weight: Floats, kept: Ints) -> Any:
+        return take_rows(table, kept)
+
+    def _encoded(self, table: Any) -> Any:
+        return table
 
     def __sklearn_tags__(self) -> Any:
         tags, member = super().__sklearn_tags__(), self._member()

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 
 from lrabstain._checks import as_count, as_share
-from lrabstain._learning.features import take_rows
-from lrabstain._learning.wrappers import final_ranker, fit_clone
+from lrabstain._learning.features import expecting_new_categories
+from lrabstain._learning.learner import atomic
+from lrabstain._learning.tables import take_rows
+from lrabstain._learning.wrappers import final_ranker, fit_clone, innermost
 from lrabstain._types import Floats, Ints
 from lrabstain.distributions.base import Distribution
 from lrabstain.estimators.base import MetaRanker, Ranker
@@ -73,10 +76,19 @@ class CalibratedRanker(MetaRanker):
             return LabelRanker(random_state=self.random_state)
         return self.estimator
 
+    @atomic
     def fit(
-        self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
+        self,
+        X: Any,
+        y: ArrayLike | Comparisons,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> CalibratedRanker:
-        """Fit on part of `X` and its ranks or comparisons `y`, and calibrate on the rest."""
+        """Fit on part of `X` and its ranks or comparisons `y`, and calibrate on the rest.
+
+        Rows with the same value in `groups` are related: they stay on one side, and count as one
+        row, their mean. By default, so do rows that repeat each other's real-valued features.
+        """
         if self.correctness is not None and self.completeness is not None:
             raise ValueError("Give correctness or completeness, not both: either one fixes q.")
         correctness = as_share(
@@ -84,12 +96,23 @@ class CalibratedRanker(MetaRanker):
         )
         as_share(self.completeness or 0, "completeness", closed=True)
         as_share(self.confidence, "confidence")
-        X, _, weight, targets, kept = self._training_data(X, y, sample_weight)
-        shuffled = check_random_state(self.random_state).permutation(len(weight))
-        held, train = map(np.sort, np.split(shuffled, [self._rows_to_hold(len(weight))]))
-        train_weight = None if sample_weight is None else weight[train]
+        training = self._training_data(X, y, sample_weight, groups)
+        X, weight, targets, kept = training.X, training.weight, training.targets, training.kept
+        group = training.groups
+        shuffled = check_random_state(self.random_state).permutation(group.max() + 1)
+        # Whole groups are held out, until they have enough rows; one at least is left.
+        before = np.cumsum(sizes := np.bincount(group)[shuffled]) - sizes
+        is_held = np.isin(group, shuffled[:-1][before[:-1] < self._rows_to_hold(len(group))])
+        held, train = np.flatnonzero(is_held), np.flatnonzero(~is_held)
+        if not len(held):
+            raise ValueError("groups must name at least two groups, so that one can be held out.")
+        related = len(shuffled) < len(group)
         self.estimator_ = fit_clone(
-            self._member(), take_rows(X, train), targets[kept[train]], train_weight
+            self._member(),
+            take_rows(X, train),
+            targets[kept[train]],
+            None if sample_weight is None else weight[train],
+            group[train] if related or groups is not None else None,
         )
         self._ranker, features = final_ranker(self.estimator_, take_rows(X, held))
         if not isinstance(self._ranker, Ranker):
@@ -98,7 +121,8 @@ class CalibratedRanker(MetaRanker):
                 "model's pairwise probabilities, use `calibrate_threshold`."
             )
         self.label_groups_ = self._ranker.label_groups_
-        P = self._ranker.predict_pairwise(features)
+        with expecting_new_categories():
+            P = self._ranker.predict_pairwise(features)
         truth = as_truth(targets[kept[held]], P.shape[:2], "P")
         if self.completeness is not None:
             self.threshold_ = covering_threshold(
@@ -108,7 +132,13 @@ class CalibratedRanker(MetaRanker):
             # A check changes no pair, so it can wait for the threshold that is chosen.
             cut = threshold if self._cut is checked_threshold else self._cut
             self.threshold_ = certified_threshold(
-                truth, P, weight[held], correctness, self.confidence, cut
+                truth,
+                P,
+                weight[held],
+                group[held] if related else None,
+                correctness,
+                self.confidence,
+                cut,
             )
         return self
 
@@ -126,10 +156,17 @@ class CalibratedRanker(MetaRanker):
     def _inner(self, X: Any) -> Any:
         return final_ranker(self.estimator_, X)[1]
 
+    def _predicts_distributions(self) -> bool:
+        return hasattr(
+            getattr(self, "_ranker", None) or innermost(self._member()), "predict_distribution"
+        )
+
+    @available_if(_predicts_distributions)
     def predict_distribution(self, X: Any) -> Distribution:
         """Return the fitted ranker's distributions, if it predicts any."""
         features = self._inner(self._new_features(X))
-        return self._ranker.predict_distribution(features)
+        predicted = self._ranker.predict_distribution(features)
+        return predicted._knowing(predicted._silence, self.label_names_)
 
     def _ranks(self, X: Any) -> Ints:
         return self._ranker.predict(self._inner(X))

@@ -5,16 +5,20 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import check_random_state
+from sklearn.utils.parallel import Parallel, delayed
 
 from lrabstain._checks import as_count
-from lrabstain._learning.features import take_rows
+from lrabstain._learning.features import expecting_new_categories
+from lrabstain._learning.folds import Training
+from lrabstain._learning.learner import atomic
+from lrabstain._learning.tables import take_rows
+from lrabstain._learning.wrappers import fit_clone
 from lrabstain._types import Floats, Ints
 from lrabstain.distributions.mallows.fit import borda_lag
-from lrabstain.estimators.base import MetaRanker, Ranker, Training
+from lrabstain.estimators.base import MetaRanker, Ranker
 from lrabstain.estimators.neighbors import NeighborsRanker
 from lrabstain.observations.comparisons import Comparisons
 from lrabstain.observations.rankings import ranks_by, vote_fractions
@@ -69,19 +73,36 @@ class EnsembleRanker(MetaRanker):
 
     def _member(self) -> Any:
         if self.estimator is None:
-            return BordaNeighbors(10, weights="uniform")
+            return BordaNeighbors(10, weights="uniform", prior=0.1)
         return self.estimator
 
-    def _features(self, X: Any, reset: bool) -> Any:
-        # The default members all want the same numbers, so convert them once.
-        return (Ranker if self.estimator is None else MetaRanker)._features(self, X, reset)
+    # The default members all want the same numbers, so those are encoded once.
+    _dense = True
 
+    def _table(self, X: Any, reset: bool) -> Any:
+        return (Ranker if self.estimator is None else MetaRanker)._table(self, X, reset)
+
+    def _learn_encoding(self, table: Any, weight: Floats, kept: Ints) -> Any:
+        self._encodes = self.estimator is None
+        return (Ranker if self._encodes else MetaRanker)._learn_encoding(self, table, weight, kept)
+
+    def _encoded(self, table: Any) -> Any:
+        return Ranker._encoded(self, table) if self._encodes else table
+
+    @atomic
     def fit(
-        self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
+        self,
+        X: Any,
+        y: ArrayLike | Comparisons,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> EnsembleRanker:
-        """Fit the members on bootstrap samples of `X` and its ranks or comparisons `y`."""
+        """Fit the members on bootstrap samples of `X` and its ranks or comparisons `y`.
+
+        With `groups`, the samples draw whole groups of rows.
+        """
         n_estimators = as_count(self.n_estimators, "n_estimators")
-        training = self._training_data(X, y, sample_weight)
+        training = self._training_data(X, y, sample_weight, groups)
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_estimators)
         self.estimators_ = Parallel(n_jobs=self.n_jobs)(
             delayed(_fit_member)(self._member(), training, int(seed)) for seed in seeds
@@ -89,13 +110,15 @@ class EnsembleRanker(MetaRanker):
         return self
 
     def _pairwise(self, X: Any, out: Floats | None = None) -> Floats:
-        votes = np.stack([member.predict(X) for member in self.estimators_], axis=1)
+        with expecting_new_categories():
+            votes = np.stack([member.predict(X) for member in self.estimators_], axis=1)
         # A regressor's estimate of a rank may be negative, and only the order counts.
-        votes = votes - min(np.fmin.reduce(votes, axis=None), 0)
-        if out is None:
-            return vote_fractions(votes)
-        out[:] = vote_fractions(votes)
-        return out
+        P = vote_fractions(votes - min(np.fmin.reduce(votes, axis=None), 0))
+        if (silence := self._silence(len(P))) is not None:
+            silence.apply(P)
+        if out is not None:
+            out[:] = P
+        return P if out is None else out
 
     def _ranks(self, X: Any) -> Ints:
         return ranks_by(-self._pairwise(X).sum(axis=2).round(9))
@@ -106,12 +129,17 @@ class EnsembleRanker(MetaRanker):
 
 
 def _fit_member(template: Any, training: Training, seed: int) -> Any:
-    X, _, weight, targets, kept = training
-    rng = np.random.default_rng(seed)
+    rng, weight, groups = np.random.default_rng(seed), training.weight, training.stated_groups
     member = clone(template, safe=False)
     if hasattr(member, "get_params"):
         names = [name for name in member.get_params() if name.split("__")[-1] == "random_state"]
         member.set_params(**{name: int(rng.integers(2**31 - 1)) for name in names})
-    rows = np.sort(rng.choice(len(weight), len(weight), p=weight / weight.sum()))
-    member.fit(take_rows(X, rows), targets[kept[rows]])
-    return member
+    group = np.arange(len(weight)) if groups is None else training.groups
+    mean = np.bincount(group, weight) / np.bincount(group)
+    drawn = np.bincount(rng.choice(len(mean), len(mean), p=mean / mean.sum()), minlength=len(mean))
+    # Where a group's weights differ, so do its rows' numbers of copies, which are rounded by lot.
+    copies = drawn[group] * (weight / mean[group]) + rng.random(len(weight))
+    rows = np.repeat(np.arange(len(weight)), copies.astype(np.int64))
+    X, y = take_rows(training.X, rows), training.targets[training.kept[rows]]
+    # A row's copies must not judge each other in a member's own folds.
+    return fit_clone(member, X, y, groups=group[rows] if np.count_nonzero(drawn) > 1 else None)

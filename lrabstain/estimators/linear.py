@@ -15,7 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from lrabstain._checks import as_number
 from lrabstain._learning.blas import serial_blas
-from lrabstain._learning.folds import make_folds
+from lrabstain._learning.evidence import trust_in_scores
+from lrabstain._learning.folds import held_out_rows
+from lrabstain._learning.learner import atomic
 from lrabstain._learning.pair_loss import PairLoss
 from lrabstain._learning.ridge import Design, RidgeFit, follow_path
 from lrabstain._learning.scaling import Scale
@@ -35,7 +37,8 @@ class LinearRanker(ScoreRanker):
     ----------
     alpha
         The penalty, which adds `alpha / 2` times the squared coefficients of the standardised
-        features to the summed loss. By default it is chosen by cross-validation.
+        features to the summed loss. By default it is chosen by cross-validation, and so is a
+        penalty on the intercepts.
     cv
         The folds that choose `alpha`: their number, a scikit-learn splitter, or a list of (train,
         test) rows. By default 5 folds, or 2 of 10 above 3,000 rows, shuffled with a fixed seed.
@@ -51,6 +54,9 @@ class LinearRanker(ScoreRanker):
         missing values, and then one column per category.
     alpha_
         The penalty that was used.
+    trust_
+        The factor, up to 1, by which the coefficients were scaled down to what the held-out rows
+        surely support. It is 1 for a given `alpha`.
 
     Examples
     --------
@@ -64,14 +70,23 @@ class LinearRanker(ScoreRanker):
         self.alpha = alpha
         self.cv = cv
 
+    @atomic
     def fit(
-        self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
+        self,
+        X: Any,
+        y: ArrayLike | Comparisons,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> LinearRanker:
-        """Learn from the rows of `X` and their ranks or comparisons `y`."""
+        """Learn from the rows of `X` and their ranks or comparisons `y`.
+
+        Rows with the same value in `groups` are related, and stay together in the inner folds. By
+        default, so do rows that repeat each other's real-valued features.
+        """
         if self.alpha is not None and not 0 < as_number(self.alpha, "alpha") < math.inf:
             raise ValueError(f"alpha must be positive and finite, or None, not {self.alpha}.")
-        X, observations, weight, targets, kept = self._training_data(X, y, sample_weight)
-        folds = make_folds(self.cv, kept, len(targets), np.random.default_rng(0))
+        training = self._training_data(X, y, sample_weight, groups)
+        X, observations, weight = training.X, training.observations, training.weight
         with serial_blas():
             loss, (center, spread) = PairLoss(observations, weight), Scale.of(X, weight)
             if issparse(X):
@@ -80,12 +95,16 @@ class LinearRanker(ScoreRanker):
                 design = Design((X - center) / spread, np.zeros_like(center))
             fit = RidgeFit(design, loss, np.arange(len(weight), dtype=np.uint32))
             if self.alpha is None:
-                self.alpha_, fit.coefficients, _ = follow_path(design, loss, folds)
+                folds = training.folds(self.cv, np.random.default_rng(0))
+                path = follow_path(design, loss, folds)
+                self.alpha_, fit.intercept_penalty, fit.coefficients, held_out = path
+                self.trust_ = trust_in_scores(held_out, loss, held_out_rows(folds), training.groups)
             else:
-                self.alpha_ = float(self.alpha)
+                self.alpha_, self.trust_ = float(self.alpha), 1.0
             if not fit.converge(self.alpha_):
                 message = f"The fit did not converge at alpha={self.alpha_:.3g}. Raise alpha."
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            fit.coefficients *= self.trust_
             self.coef_ = fit.coefficients[:-1].T / spread
             self.intercept_ = fit.coefficients[-1] - self.coef_ @ center
         self.coef_names_ = np.array(self._encoder.names, object)

@@ -15,6 +15,8 @@ from lrabstain.evaluation.metrics import weighted_sum
 from lrabstain.evaluation.tradeoff import count_cuts
 from lrabstain.evaluation.truth import Truth, as_truth
 from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.groups import as_groups
+from lrabstain.observations.names import matched
 from lrabstain.relations.thresholds import Cut, threshold
 
 # Even steps in the log odds, from the largest double below 1 down to 1/2.
@@ -34,13 +36,17 @@ def calibrate_threshold(
     correctness: float = 0.95,
     confidence: float = 0.9,
     sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
 ) -> float:
     """Return the lowest q at which `P > q` is shown to reach `correctness` on new rows.
 
     With probability `confidence` over the held-out rows, the pooled correctness at that q is at
     least the target, however badly `P` is calibrated. The rows must be independent, like the new
-    ones, and unseen by the model, which must not be refitted afterwards. For `Comparisons` and for
-    weights, no new row may weigh more than the heaviest held-out one.
+    ones, and unseen by the model, which must not be refitted afterwards. No new row may order more
+    pairs, by weight, than any held-out one does.
+
+    Rows that are related, such as one person's, need the same value in `groups`. Each group then
+    counts as one row, the mean of its own.
 
     If no q passes, the result is 1, which abstains on everything, and a `CalibrationWarning` says
     why and how many rows would be needed.
@@ -51,16 +57,18 @@ def calibrate_threshold(
     >>> calibrate_threshold([[1, 2]] * 500, P)
     0.5
     """
-    P = as_matrices(P, "P")
+    ranks, P = matched(ranks, P), as_matrices(P, "P")
     truth = as_truth(ranks, P.shape[:-1], "P")
     weight = as_weights(sample_weight, P.shape[:-2]).ravel()
-    return certified_threshold(truth, P, weight, correctness, confidence)
+    codes = None if groups is None else as_groups(groups, len(truth))
+    return certified_threshold(truth, P, weight, codes, correctness, confidence)
 
 
 def certified_threshold(
     truth: Truth,
     P: Array,
     weight: Floats,
+    groups: Ints | None,
     correctness: float,
     confidence: float,
     cut: Cut = threshold,
@@ -68,10 +76,27 @@ def certified_threshold(
     """Calibrate the relations `cut(P, q)`; docs/calibration.md gives the method."""
     allowed = (1 - as_share(correctness, "correctness")) / 2
     level = 1 - as_share(confidence, "confidence")
-    n = len(truth)
+    n, unit = len(truth), "rows"
+    if groups is not None:
+        _, groups = np.unique(groups, return_inverse=True)
+        weight = weight / np.maximum(np.bincount(groups, weight > 0), 1)[groups]
+        n, unit = int(groups.max(initial=-1)) + 1, "groups"
+
+    def by_group(counts: Floats) -> Floats:
+        if groups is None:
+            return counts
+        totals = np.zeros((n, *counts.shape[1:]))
+        np.add.at(totals, groups, counts)
+        return totals
+
     # One constant for all rows: dividing by a row's own pairs would test another quantity.
-    most = truth.pairs_by_row().max(initial=0) * weight.max(initial=0) or 1.0
-    blocks = np.array_split(_GRID, min(1 + n * len(_GRID) // _COUNTS_AT_ONCE, len(_GRID)))
+    most = (
+        by_group(count_cuts(truth, P, threshold, np.ones(1), weight, per_row=True)[1]).max(
+            initial=0
+        )
+        or 1.0
+    )
+    blocks = np.array_split(_GRID, min(1 + len(truth) * len(_GRID) // _COUNTS_AT_ONCE, len(_GRID)))
     totals = count_cuts(truth, P, cut, _GRID, weight)[0][0] / most
     granted = _starting_levels(totals.sum(axis=1), allowed, level)
     # A bet may stop at its peak only if the rows come in no particular order.
@@ -79,7 +104,7 @@ def certified_threshold(
     lowest, held, index = 1.0, 0.0, 0
     for block in blocks:
         if held or granted[index : index + len(block)].any():
-            counts = count_cuts(truth, P, cut, block, weight, per_row=True)[0]
+            counts = by_group(count_cuts(truth, P, cut, block, weight, per_row=True)[0])
             for column, q in enumerate(block):
                 # A test that passes hands its level on to the next, and one that fails loses it.
                 held += granted[index + column]
@@ -89,7 +114,7 @@ def certified_threshold(
                     held = 0.0
         index += len(block)
     if lowest == 1:
-        warnings.warn(_shortfall(totals, n, allowed, level), CalibrationWarning, stacklevel=3)
+        warnings.warn(_shortfall(totals, n, unit, allowed, level), CalibrationWarning, stacklevel=3)
     return lowest
 
 
@@ -132,19 +157,19 @@ def _passes(counts: Floats, order: Ints, most: float, allowed: float, level: flo
     return False
 
 
-def _shortfall(totals: Floats, n: int, allowed: float, level: float) -> str:
+def _shortfall(totals: Floats, n: int, unit: str, allowed: float, level: float) -> str:
     target = f"correctness {1 - 2 * allowed:g} with confidence {1 - level:g}"
     fewest = math.ceil(_evidence_needed(allowed, level))
     message = (
-        f"No threshold is shown to reach {target} on {n} held-out rows, so q = 1, which abstains "
-        f"on everything. Even a model that decides every pair rightly needs {fewest} rows"
+        f"No threshold is shown to reach {target} on {n} held-out {unit}, so q = 1, which abstains "
+        f"on everything. Even a model that decides every pair rightly needs {fewest} {unit}"
     )
     margin = float((allowed * totals.sum(axis=1) - totals[:, 1]).max())
     if margin <= 0:
         return f"{message}, and this one misses the target on these rows at every threshold."
     # Half again, for the level that is shared among starts and for the margin's own noise.
     needed = math.ceil(1.5 * n * max(allowed * fewest / margin, 1))
-    return f"{message}; at the rates seen, this one needs roughly {needed} rows, or a lower target."
+    return f"{message}; at these rates, this one needs roughly {needed} {unit}, or a lower target."
 
 
 def threshold_for_completeness(
@@ -160,7 +185,7 @@ def threshold_for_completeness(
     >>> threshold_for_completeness([[0.5, 0.9, 0.4], [0.1, 0.5, 0.7], [0.6, 0.3, 0.5]], 0.6)
     0.6
     """
-    P = as_matrices(P, "P")
+    ranks, P = matched(ranks, P), as_matrices(P, "P")
     truth = None if ranks is None else as_truth(ranks, P.shape[:-1], "P")
     return covering_threshold(truth, P.reshape(-1, *P.shape[-2:]), completeness, threshold)
 

@@ -17,6 +17,7 @@ from lrabstain._backend import no_fork
 from lrabstain._checks import as_number, as_vectors, as_weights, locate, refuse
 from lrabstain._types import Floats, Ints
 from lrabstain.evaluation.metrics import ratio, weighted_sum
+from lrabstain.observations.names import matched
 from lrabstain.observations.rankings import places
 
 # Published distributions are often rounded to two or three decimals.
@@ -65,6 +66,7 @@ def _mean(
     sample_weight: ArrayLike | None,
     per_row: bool,
 ) -> Any:
+    predicted = matched(predicted, true)
     true, predicted = as_distributions(true, "true"), as_distributions(predicted, "predicted")
     if true.shape != predicted.shape:
         raise ValueError(

@@ -38,7 +38,7 @@ def _agreements(
     sample_weight: ArrayLike | None,
     per_row: bool,
 ) -> Floats:
-    relation = as_relations(relation)
+    ranks, relation = matched(ranks, relation), as_relations(relation)
     truth = as_truth(ranks, relation.shape[:-1], "relation")
     counts = truth.agreements(relation.reshape(-1, *relation.shape[-2:]))
     weight = as_weights(sample_weight, relation.shape[:-2]).ravel()
@@ -125,7 +125,7 @@ def aurc(
     with no_fork:
         from scipy.special import digamma
 
-    P = as_matrices(P, "P")
+    ranks, P = matched(ranks, P), as_matrices(P, "P")
     truth = as_truth(ranks, P.shape[:-1], "P")
     row_weight = as_weights(sample_weight, P.shape[:-2]).ravel()
     require_memory(96 * truth.n_pairs(), "Sorting all pairs", "`tradeoff_curve` needs no memory.")

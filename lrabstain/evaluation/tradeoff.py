@@ -22,6 +22,7 @@ from lrabstain._types import Array, Bools, Floats
 from lrabstain.evaluation.metrics import ratio
 from lrabstain.evaluation.truth import Truth, as_truth
 from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.names import matched
 from lrabstain.relations.thresholds import Cut, threshold
 
 _CELLS = 4096
@@ -146,7 +147,7 @@ def tradeoff_curve(
     >>> curve.completeness.round(2), curve.correctness.round(2)
     (array([1.  , 0.33]), array([0.33, 1.  ]))
     """
-    P, q = as_matrices(P, "P"), as_thresholds(q)
+    ranks, P, q = matched(ranks, P), as_matrices(P, "P"), as_thresholds(q)
     truth, weight = as_truth(ranks, P.shape[:-1], "P"), as_weights(sample_weight, P.shape[:-2])
     return as_tradeoff(q, *count_cuts(truth, P, threshold, q, weight.ravel()))
 

@@ -27,10 +27,6 @@ class TrueRanks:
     def __getitem__(self, rows: Any) -> TrueRanks:
         return TrueRanks(self.ranks[rows])
 
-    def pairs_by_row(self) -> Floats:
-        """Bound the weight of the pairs that each row orders."""
-        return np.full(len(self), math.comb(self.ranks.shape[1], 2), np.float64)
-
     def n_pairs(self) -> int:
         """Bound the length of `pairs()`."""
         return len(self) * math.comb(self.ranks.shape[1], 2)
@@ -78,9 +74,6 @@ class TruePairs:
 
     def __getitem__(self, rows: Any) -> TruePairs:
         return TruePairs(self.games[rows])
-
-    def pairs_by_row(self) -> Floats:
-        return self._sums(1)[:, 0]
 
     def n_pairs(self) -> int:
         return len(self.games.winner)

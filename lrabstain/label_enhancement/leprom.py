@@ -7,26 +7,37 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from lrabstain._backend import allocate, map_rows, require_memory
-from lrabstain._checks import as_count, as_number, as_threshold, as_vectors
+from lrabstain._checks import as_count, as_number, as_threshold, as_vectors, as_weights
 from lrabstain._learning.blas import serial_blas
-from lrabstain._types import Bools, Floats
+from lrabstain._learning.evidence import trust_in_log_odds
+from lrabstain._learning.features import expecting_new_categories
+from lrabstain._learning.learner import BaseLearner, atomic
+from lrabstain._learning.tables import repeated_rows
+from lrabstain._types import Array, Bools, Floats
 from lrabstain.evaluation.label_distributions import as_distributions
 from lrabstain.label_enhancement.linear import LinearDecoder, RidgeLearner, ridge_bytes
 from lrabstain.label_enhancement.neural import NeuralDecoder, NeuralLearner
-from lrabstain.label_enhancement.posterior import Decoder, Learner, Weights, fit_posterior, softmax
+from lrabstain.label_enhancement.posterior import (
+    Decoder,
+    Learner,
+    Rows,
+    Weights,
+    fit_posterior,
+    softmax,
+)
 from lrabstain.label_enhancement.prom import PROM, OutcomeCurves
-from lrabstain.label_enhancement.prom_fit import fit_curves
+from lrabstain.label_enhancement.prom_fit import Outcomes, fit_curves
 from lrabstain.label_enhancement.spread import (
     spread_from_distributions,
     spread_from_marks,
     typical_score,
 )
 from lrabstain.label_enhancement.weak_labels import WeakLabels, as_weak_labels
+from lrabstain.observations.groups import as_groups
 from lrabstain.observations.names import in_label_order, label_names_of
 
 _NO_SPREAD = (
@@ -38,11 +49,11 @@ _NO_SPREAD = (
 )
 
 
-class LEPROM(BaseEstimator):
+class LEPROM(BaseLearner):
     """Recover how much each label describes each row from weak labels, and predict it for new rows.
 
     The model is that of Lu et al. (NeurIPS 2025). The objective is a reconstruction, which
-    docs/prom.md sets out.
+    docs/prom.md sets out. `X` may hold NaN, and a DataFrame may hold categories and dates.
 
     Parameters
     ----------
@@ -76,7 +87,7 @@ class LEPROM(BaseEstimator):
     new_row_curves_
         The curves that stand in for `prom_` on new rows, whose z is less certain.
     label_groups_
-        A number for each label, equal where some chain of training rows connects two labels.
+        A number for each label, equal where some path of training rows connects two labels.
     n_labels_, label_names_
         The number of labels, and the column names of `y` if it was a DataFrame; else None.
 
@@ -88,6 +99,8 @@ class LEPROM(BaseEstimator):
     >>> model.predict([[0.1], [0.5], [0.9]]).argmax(axis=1)
     array([0, 1, 2])
     """
+
+    _dense = True
 
     def __init__(
         self,
@@ -112,73 +125,95 @@ class LEPROM(BaseEstimator):
         self.predictor_weight = predictor_weight
         self.n_steps = n_steps
 
-    def fit(self, X: Any, y: Any, distributions: ArrayLike | None = None) -> LEPROM:
+    @atomic
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        distributions: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> LEPROM:
         """Recover the rows' label distributions from `y`, and train the predictor.
 
-        `distributions`, of shape (n, M), holds the true distributions of a few rows and NaN in the
-        others. They set the spread, and nothing else.
+        Parameters
+        ----------
+        distributions
+            Shape (n, M): the true distributions of a few rows, and NaN in the others. They set the
+            spread, and nothing else.
+        sample_weight
+            How much each row counts in what the rows share. Only the ratios matter.
+        groups
+            Rows with the same value are related, and are left out together when the predictor is
+            judged. By default, so are rows that repeat each other's real-valued features.
         """
-        # A fit that fails must not leave an earlier one half replaced.
-        if hasattr(self, "prom_"):
-            del self.prom_
         if y is None:
             raise ValueError("LEPROM requires y to be passed, but the target y is None.")
-        for name, dtype in X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else ():
-            if dtype.kind not in "biuf":
-                raise ValueError(f"Column {name!r} of X is not numeric. One-hot encode it first.")
-        X = validate_data(self, X, dtype=np.float64, order="C")
-        labels = as_weak_labels(y, self.labels, len(X))
-        self.n_labels_ = labels.shape[1]
-        self.label_names_ = label_names_of(y)
+        table = self._table(X, reset=True)
+        labels = as_weak_labels(y, self.labels, n := table.shape[0])
+        self.n_labels_, self.label_names_ = labels.shape[1], label_names_of(y)
+        weight = as_weights(sample_weight, (n,)) * labels.informative()
+        related = repeated_rows(table) if groups is None else as_groups(groups, n)
+        labels = labels.take(used := weight > 0)
         if not labels.orders_a_pair():
             raise ValueError(
-                "y puts no label above another in any row, so there is nothing to recover. "
-                "At least one row needs two labels with different values."
+                "y puts no label above another in any row whose weight is not zero, so there is "
+                "nothing to recover. At least one row needs two labels with different values."
             )
         self.label_groups_ = labels.groups()
-        known = None if distributions is None else self._known_rows(distributions, len(X))
+        known = None if distributions is None else self._known_rows(distributions, n)
         if self._given_spread() is None and known is None and labels.marks is None:
             raise ValueError(_NO_SPREAD)
+        with expecting_new_categories():
+            X = self._learn_encoding(table, weight, np.arange(n))
+        rows = Rows.of(weight[used], None if related is None else related[used])
+        self._scores = np.empty((n, self.n_labels_))
         with serial_blas():
-            self._train(X, labels)
-        self._auto_spread = None if labels.marks is None else spread_from_marks(labels.marks)
+            self._scores[used] = self._train(X[used], labels, rows)
+            self._scores[~used] = self._predict_scores(X[~used])
+        marks = labels.marks
+        self._auto_spread = None if marks is None else spread_from_marks(marks, rows.weight)
         if known is not None:
-            rows, true = known
-            self._auto_spread = spread_from_distributions(self._scores[rows] / self._rms, true)
+            given, true = known
+            self._auto_spread = spread_from_distributions(self._scores[given] / self._rms, true)
         return self
 
-    def _train(self, X: Floats, labels: WeakLabels) -> None:
-        weights, n_steps = self._weights(), as_count(self.n_steps, "n_steps")
+    def _train(self, X: Floats, labels: WeakLabels, rows: Rows) -> Floats:
+        weights, n_steps = self._weights(X.shape[1]), as_count(self.n_steps, "n_steps")
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        self._low, self._high = X.min(axis=0), X.max(axis=0)
-        used = labels.informative()
-        labels = labels.take(used)
-        start = labels.balance()
-        decoder, learner = self._models(self._scaled(X[used]), start, rng)
-        posterior = fit_posterior(labels, start, decoder, learner, weights, n_steps, rng)
+        self._low, self._high, start = X.min(axis=0), X.max(axis=0), labels.balance()
+        decoder, learner = self._models(self._scaled(X), start, rows, rng)
+        posterior = fit_posterior(
+            labels, start, decoder, learner, weights, rows.weight, n_steps, rng
+        )
         scores = labels.in_order(posterior.mean - posterior.mean.mean(axis=1, keepdims=True))
         held_out = softmax(learner.refit(scores))
-        self.new_row_curves_ = OutcomeCurves(*fit_curves(labels.outcomes(held_out, rng)))
+        self.new_row_curves_ = _new_row_curves(*labels.outcomes(held_out, rng), rows)
         self._predictor: Callable[[Floats], Floats] = learner.predictor()
-        self._rms = typical_score(scores, np.ptp(start, axis=1) > 0)
-        self._scores = np.empty((len(X), self.n_labels_))
-        self._scores[used], self._scores[~used] = scores, self._predict_scores(X[~used])
+        self._rms = typical_score(scores, np.ptp(start, axis=1) > 0, rows.weight)
         self.prom_: PROM = posterior.prom
+        return scores
 
     def _models(
-        self, X: Floats, start: Floats, rng: np.random.Generator
+        self, X: Floats, start: Floats, rows: Rows, rng: np.random.Generator
     ) -> tuple[Decoder, Learner]:
         if self.model == "ridge":
             advice = "Fit on fewer rows, or pass model='neural'."
-            require_memory(ridge_bytes(*X.shape), f"LEPROM on {len(X):,} rows", advice)
-            return LinearDecoder(X), RidgeLearner(X, start, rng)
+            require_memory(
+                ridge_bytes(len(X), X.shape[1], rows.groups is not None),
+                f"LEPROM on {len(X):,} rows",
+                advice,
+            )
+            return LinearDecoder(X, rows.weight), RidgeLearner(X, start, rows, rng)
         if self.model == "neural":
             m = self.n_labels_
-            return NeuralDecoder(X.astype(np.float32), m, rng), NeuralLearner(X, m, rng)
+            return NeuralDecoder(X.astype(np.float32), m, rows.weight, rng), NeuralLearner(
+                X, m, rows, rng
+            )
         raise ValueError(f"model must be 'ridge' or 'neural', not {self.model!r}.")
 
-    def _weights(self) -> Weights:
-        gamma = 1 / self.n_features_in_ if self.gamma is None else self.gamma
+    def _weights(self, n_features: int) -> Weights:
+        gamma = 1 / n_features if self.gamma is None else self.gamma
         names = "alpha", "beta", "gamma", "predictor_weight"
         values = self.alpha, self.beta, gamma, self.predictor_weight
         weights = Weights(*map(_as_nonnegative, values, names))
@@ -242,8 +277,7 @@ class LEPROM(BaseEstimator):
         return scores
 
     def _new_scores(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=np.float64, order="C", ensure_min_samples=0)
+        X = self._new_features(X)
         with serial_blas():
             return self._predict_scores(X)
 
@@ -255,7 +289,7 @@ class LEPROM(BaseEstimator):
         """Return the chances of (higher, tie, lower) for label i against j, of shape (n, M, M, 3).
 
         Two labels that are about equal get a likely tie. Where the features cannot tell, higher and
-        lower both stay likely. Labels that no chain of training rows connects get (1/2, 0, 1/2).
+        lower both stay likely. Labels that no path of training rows connects get (1/2, 0, 1/2).
         """
         z = softmax(self._new_scores(X))
         chances = self.new_row_curves_.pair_probabilities(z)
@@ -283,13 +317,16 @@ class LEPROM(BaseEstimator):
             )
         return labels.mean_log_likelihood(self.new_row_curves_, z)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "prom_")
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
+def _new_row_curves(pairs: Outcomes, row: Array, rows: Rows) -> OutcomeCurves:
+    """Fit the curves to held-out rows, and trust their slope as far as those rows support it."""
+    pairs = pairs._replace(weight=pairs.weight * rows.weight[row])
+    a, b, t = fit_curves(pairs)
+    decided, groups = pairs.outcome != 0, row if rows.groups is None else rows.groups[row]
+    log_odds = 2 * a * pairs.delta[decided]
+    return OutcomeCurves(
+        a * trust_in_log_odds(log_odds, pairs.weight[decided], groups[decided]), b, t
+    )
 
 
 def _as_nonnegative(value: Any, name: str) -> float:

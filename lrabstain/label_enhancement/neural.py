@@ -11,6 +11,7 @@ from lrabstain._backend import map_rows
 from lrabstain._learning.network import AdamW, Network
 from lrabstain._types import Array, Floats, Ints
 from lrabstain.label_enhancement.linear import VARIANCE_FLOOR, Predictor, best_share
+from lrabstain.label_enhancement.posterior import Rows
 
 _DECODER_WIDTH, _PREDICTOR_WIDTH, _N_FOLDS = 32, 64, 5
 _BATCH, _FEWEST_BATCHES = 128, 20
@@ -19,16 +20,17 @@ _BATCH, _FEWEST_BATCHES = 128, 20
 _DECODER_TRAINING, _PREDICTOR_TRAININGS = (3e-3, 1.0), ((3e-3, 3.0), (3e-2, 0.01))
 
 
-def _batches(rows: Ints, rng: np.random.Generator) -> Iterator[Ints]:
+def _batches(rows: Ints, weight: Floats, rng: np.random.Generator) -> Iterator[Ints]:
     """Draw the batches of one refit: about one pass over `rows`, or more where they are few."""
-    for _ in range(max(_FEWEST_BATCHES, len(rows) // _BATCH)):
-        yield rng.choice(rows, _BATCH)
+    share = weight[rows] / weight[rows].sum() if np.ptp(weight) else None
+    yield from rng.choice(rows, (max(_FEWEST_BATCHES, len(rows) // _BATCH), _BATCH), p=share)
 
 
 class NeuralDecoder:
     """Normal features whose means and variances are a network's function of z."""
 
-    def __init__(self, X: Array, n_labels: int, rng: np.random.Generator) -> None:
+    def __init__(self, X: Array, n_labels: int, weight: Floats, rng: np.random.Generator) -> None:
+        self._weight = weight
         # The network learns the departures from each feature's own mean and variance.
         self.centered, self.variance, self._rng = X - X.mean(axis=0), X.var(axis=0), rng
         self.network = Network([n_labels, _DECODER_WIDTH, 2 * X.shape[1]], rng, X.dtype)
@@ -36,7 +38,9 @@ class NeuralDecoder:
         self._optimizer = AdamW(self.network.parameters, *_DECODER_TRAINING)
 
     def refit(self, draws: list[Floats]) -> None:
-        for count, rows in enumerate(_batches(np.arange(len(self.centered)), self._rng)):
+        for count, rows in enumerate(
+            _batches(np.arange(len(self.centered)), self._weight, self._rng)
+        ):
             self._optimizer.step(self.slopes(draws[count % len(draws)], rows)[0])
 
     def gradient(self, z: Floats) -> Floats:
@@ -79,11 +83,12 @@ class _Committee:
         self,
         X: Array,
         fold: Ints,
+        weight: Floats,
         n_labels: int,
         training: tuple[float, float],
         rng: np.random.Generator,
     ) -> None:
-        self._X, self._fold, self._rng = X, fold, rng
+        self._X, self._fold, self._weight, self._rng = X, fold, weight, rng
         sizes = [X.shape[1], _PREDICTOR_WIDTH, n_labels]
         self.networks = [Network(sizes, rng, X.dtype) for _ in range(fold.max() + 1)]
         self._optimizers = [AdamW(network.parameters, *training) for network in self.networks]
@@ -95,32 +100,43 @@ class _Committee:
         held_out = np.empty_like(target)
         for fold, network in enumerate(self.networks):
             own = self._fold == fold
-            for rows in () if own.all() else _batches(np.flatnonzero(~own), self._rng):
+            for rows in (
+                () if own.all() else _batches(np.flatnonzero(~own), self._weight, self._rng)
+            ):
                 output, tape = network.forward(self._X[rows])
                 slope = (output - target[rows]).astype(output.dtype) / _BATCH
                 self._optimizers[fold].step(network.backward(tape, slope)[0])
             held_out[own] = network(self._X[own])
         # Whatever the networks have overfitted is scaled away, as far as the left-out rows show it.
-        self.trust = best_share(target, held_out)
+        self.trust = best_share(target, held_out, self._weight)
         return self.trust * held_out
 
 
 class NeuralLearner:
     """The committee of networks that best predicts left-out rows."""
 
-    def __init__(self, X: Floats, n_labels: int, rng: np.random.Generator) -> None:
+    def __init__(self, X: Floats, n_labels: int, rows: Rows, rng: np.random.Generator) -> None:
         self._center, self._scale = X.mean(axis=0), np.sqrt(X.var(axis=0) + VARIANCE_FLOOR)
         standard = ((X - self._center) / self._scale).astype(np.float32)
-        fold = rng.permutation(len(X)) % _N_FOLDS
+        self._weight, groups = (
+            rows.weight,
+            np.arange(len(X)) if rows.groups is None else rows.groups,
+        )
+        fold = (rng.permutation(groups.max() + 1) % _N_FOLDS)[groups]
         self._committees = [
-            _Committee(standard, fold, n_labels, training, rng) for training in _PREDICTOR_TRAININGS
+            _Committee(standard, fold, rows.weight, n_labels, training, rng)
+            for training in _PREDICTOR_TRAININGS
         ]
 
     def refit(self, scores: Floats) -> Floats:
-        self._mean = scores.mean(axis=0)
+        self._mean = np.average(scores, 0, self._weight)
         target = scores - self._mean
         held_out = [committee.refit(target) for committee in self._committees]
-        best = int(np.argmin([np.square(predicted - target).sum() for predicted in held_out]))
+        best = int(
+            np.argmin(
+                [(self._weight @ np.square(predicted - target)).sum() for predicted in held_out]
+            )
+        )
         self._best = self._committees[best]
         return self._mean + held_out[best]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from lrabstain._learning.network import AdamW
-from lrabstain._types import Floats
+from lrabstain._types import Floats, Ints
 from lrabstain.label_enhancement.prom import PROM
 from lrabstain.label_enhancement.weak_labels import WeakLabels
 
@@ -38,6 +38,21 @@ class Learner(Protocol):
 
     def predictor(self) -> Callable[[Floats], Floats]:
         """Return the function from features to scores, which keeps no training arrays."""
+
+
+class Rows(NamedTuple):
+    """The training rows' weights, of mean 1, and their groups from 0 if some are related."""
+
+    weight: Floats
+    groups: Ints | None = None
+
+    @classmethod
+    def of(cls, weight: Floats, groups: Ints | None) -> Rows:
+        if groups is not None:
+            distinct, groups = np.unique(groups, return_inverse=True)
+            groups = None if len(distinct) == len(weight) else groups
+        weight = weight / weight.max()
+        return cls(weight / weight.mean(), groups)
 
 
 class Weights(NamedTuple):
@@ -80,8 +95,12 @@ def gradients(
     labels: WeakLabels,
     decoder: Decoder,
     weights: Weights,
+    row_weight: Floats,
 ) -> list[Floats]:
-    """Differentiate the objective, estimated at `mean +- deviation * noise`, in each parameter."""
+    """Differentiate the objective, estimated at `mean +- deviation * noise`, in each parameter.
+
+    A row's weight would only scale the gradient in its own parameters, so just t's has it.
+    """
     mean, deviation, prom = posterior.mean, np.exp(posterior.log_deviation), posterior.prom
     offset = deviation * noise
 
@@ -97,7 +116,7 @@ def gradients(
             surprise = 1 / (1 + np.exp(-u)) - labels.marks
             surprise[np.isnan(surprise)] = 0
             slope += weights.marks * surprise
-        return slope, weights.pairs * t_slope
+        return slope, weights.pairs * (row_weight * t_slope).sum()
 
     (above, t_above), (below, t_below) = map(likelihood_slopes, (mean + offset, mean - offset))
     # The two Kullback-Leibler terms have closed forms.
@@ -115,6 +134,7 @@ def fit_posterior(
     decoder: Decoder,
     learner: Learner,
     weights: Weights,
+    row_weight: Floats,
     n_steps: int,
     rng: np.random.Generator,
 ) -> Posterior:
@@ -131,6 +151,6 @@ def fit_posterior(
                 offset = np.exp(log_deviation) * noise
                 decoder.refit([softmax(mean + offset), softmax(mean - offset)])
         optimizer.rate = _RATE * (1 + math.cos(math.pi * step / n_steps)) / 2
-        optimizer.step(gradients(posterior, noise, predicted, labels, decoder, weights))
+        optimizer.step(gradients(posterior, noise, predicted, labels, decoder, weights, row_weight))
         np.clip(t, _T_MARGIN, highest_t - _T_MARGIN, out=t)
     return posterior

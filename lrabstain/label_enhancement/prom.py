@@ -32,6 +32,7 @@ from lrabstain.label_enhancement.prom_fit import (
     outcome_logits,
     pair_losses,
 )
+from lrabstain.observations.names import matched
 from lrabstain.observations.rankings import as_ranks
 
 _LARGEST_PARAMETER = 1e100
@@ -253,7 +254,7 @@ def _as_degrees(z: ArrayLike) -> Floats:
 
 
 def _degrees_with_ranks(z: ArrayLike, ranks: ArrayLike) -> tuple[Floats, ...]:
-    z = _as_degrees(z)
+    z, ranks = _as_degrees(z), matched(ranks, z)
     return _broadcast(z=z, ranks=as_ranks(ranks, n_labels=z.shape[-1]))
 
 

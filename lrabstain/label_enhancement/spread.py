@@ -29,19 +29,21 @@ def _expected_marks(n_labels: int) -> Floats:
     return np.array(counts) / n_rows
 
 
-def typical_score(scores: Floats, ordered: Bools) -> float:
+def typical_score(scores: Floats, ordered: Bools, weight: Floats) -> float:
     """Return the root mean square of centred scores, given which rows order a pair."""
-    squares = np.square(scores)
+    squares = np.square(scores).mean(axis=1)
+    overall, if_ordered = (np.average(squares, weights=w) for w in (weight, weight * ordered))
     # Where nearly all rows are tied, their noise must not be scaled up to the spread.
-    return math.sqrt(max(squares.mean(), squares[ordered].mean() / 4))
+    return math.sqrt(max(overall, if_ordered / 4))
 
 
-def spread_from_marks(marks: Floats) -> float:
+def spread_from_marks(marks: Floats, weight: Floats) -> float:
     """Infer the spread from how few labels cover half the mass."""
     # That rule never marks all labels or none, so such rows say nothing about it.
-    marks = marks[~((marks == 0).all(axis=1) | (marks == 1).all(axis=1))]
+    telling = ~((marks == 0).all(axis=1) | (marks == 1).all(axis=1))
+    marks, weight = marks[telling], weight[telling]
     n, m = marks.shape
-    marked, seen = np.nansum(marks, axis=1), (~np.isnan(marks)).sum(axis=1)
+    marked, seen = weight * np.nansum(marks, axis=1), weight * (~np.isnan(marks)).sum(axis=1)
     rate = marked.sum() / seen.sum()
     standard_error = m * math.sqrt(np.square(marked - rate * seen).sum()) / seen.sum()
     # Many sigmas can give one count, and with two labels all do. So take the middle of those that

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from lrabstain._checks import as_vectors, refuse
-from lrabstain._types import Bools, Floats, Ints
+from lrabstain._types import Array, Bools, Floats, Ints
 from lrabstain.evaluation.metrics import ratio, weighted_sum
 from lrabstain.label_enhancement.prom import OutcomeCurves
 from lrabstain.label_enhancement.prom_fit import Outcomes, outcome_losses, pair_losses
@@ -56,17 +56,17 @@ class RankedLabels(NamedTuple):
         place = rankdata(np.where(missing, np.inf, self.ranks), axis=1)
         return np.where(missing, 0, 2 * (middle - place) / (self.shape[1] - 1))
 
-    def slopes(self, curves: OutcomeCurves, z: Floats) -> tuple[Floats, float]:
-        """Return the derivatives of the pairs' negated log-likelihood in `z` and in t."""
+    def slopes(self, curves: OutcomeCurves, z: Floats) -> tuple[Floats, Floats]:
+        """Return the derivatives of the pairs' negated log-likelihood in `z`, and by row in t."""
         _, gradient, t_slope = pair_losses(curves.a, curves.b, curves.t, z, self.ranks)
-        return gradient, t_slope.sum()
+        return gradient, t_slope
 
     def mean_log_likelihood(self, curves: OutcomeCurves, z: Floats) -> float:
         loss = pair_losses(curves.a, curves.b, curves.t, z, self.ranks).loss
         return float(ratio(-loss.sum(), self._n_pairs().sum()))
 
-    def outcomes(self, z: Floats, rng: np.random.Generator) -> Outcomes:
-        """List the observed pairs, or a uniform sample of them, with their differences in `z`."""
+    def outcomes(self, z: Floats, rng: np.random.Generator) -> tuple[Outcomes, Array]:
+        """List the observed pairs, or a sample of them, with differences in `z`, and rows."""
         n_pairs = self._n_pairs()
         ends = n_pairs.cumsum()
         pair = rng.choice(ends[-1], min(ends[-1], _MOST_OUTCOMES), replace=False)
@@ -77,7 +77,7 @@ class RankedLabels(NamedTuple):
         order = np.argsort(self.ranks, kind="stable")
         better, worse = (row, order[row, k - j * (j - 1) // 2]), (row, order[row, j])
         outcome = np.sign(self.ranks[worse] - self.ranks[better])
-        return Outcomes(z[better] - z[worse], outcome, np.ones(len(row)))
+        return Outcomes(z[better] - z[worse], outcome, np.ones(len(row))), row
 
     def in_order(self, scores: Floats) -> Floats:
         """Exchange the scores within each row so that none contradicts the row's ranking."""
@@ -121,25 +121,25 @@ class ComparedLabels:
         games = np.add(*self._by_label(self.comparisons.weight))
         return (wins - losses) / np.maximum(games, self.shape[1] - 1)
 
-    def slopes(self, curves: OutcomeCurves, z: Floats) -> tuple[Floats, float]:
+    def slopes(self, curves: OutcomeCurves, z: Floats) -> tuple[Floats, Floats]:
         delta, weight = self._differences(z), self.comparisons.weight
         _, order_slope, tie_slope = outcome_losses(
             curves.a, curves.b, curves.t, delta, self._outcome
         )
         change = curves.a * order_slope - 2 * curves.b * delta * tie_slope
         as_winner, as_loser = self._by_label(weight * change)
-        return as_winner - as_loser, (weight * tie_slope).sum()
+        return as_winner - as_loser, self._by_label(weight * tie_slope)[0].sum(axis=1)
 
     def mean_log_likelihood(self, curves: OutcomeCurves, z: Floats) -> float:
         delta, weight = self._differences(z), self.comparisons.weight
         loss, _, _ = outcome_losses(curves.a, curves.b, curves.t, delta, self._outcome)
         return float(ratio(-weighted_sum(loss, weight), weight.sum()))
 
-    def outcomes(self, z: Floats, rng: np.random.Generator) -> Outcomes:
+    def outcomes(self, z: Floats, rng: np.random.Generator) -> tuple[Outcomes, Array]:
         counted = np.flatnonzero(self.comparisons.weight)
         pair = rng.choice(counted, min(len(counted), _MOST_OUTCOMES), replace=False)
         delta, weight = self._differences(z)[pair], self.comparisons.weight[pair]
-        return Outcomes(delta, self._outcome[pair], weight)
+        return Outcomes(delta, self._outcome[pair], weight), self.comparisons.instance[pair]
 
     def in_order(self, scores: Floats) -> Floats:
         """Comparisons may contradict each other, so no order is imposed."""

@@ -135,6 +135,12 @@ class Observations:
         return sums(compares & (self.order_weight > 0), self.instance_start) > 0
 
     @cached_property
+    def spanning(self) -> Bools:
+        """Which instances rank all labels in one order, with a positive weight."""
+        spans = (self.lengths == self.n_labels) | self.top_k
+        return sums(spans & (self.order_weight > 0), self.instance_start) > 0
+
+    @cached_property
     def list_lengths(self) -> Ints:
         """Each instance's k if it is one top-k list without ties above last place, else 0.
 
@@ -148,6 +154,11 @@ class Observations:
         )
         listed = sums(sums(above_last, self.order_start) * is_list, self.instance_start)
         return listed * (np.diff(self.instance_start) == 1)
+
+    def favourites(self) -> Ints:
+        """Return a class to stratify by: the best label of each instance's last order."""
+        first_entry = self.order_start[self.instance_start[1:].view(np.int64) - 1]
+        return np.append(self.label, 0)[first_entry] * self.informative
 
     def games_by_label(self) -> Floats:
         """Return the weight of the orders that compare each label with another."""

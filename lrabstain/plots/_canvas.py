@@ -27,13 +27,13 @@ POINTS_PER_INCH = 72
 _MOST_INCHES = 40
 
 
-def axes_or_new(ax: Any, size: tuple[float, float]) -> Any:
+def axes_or_new(ax: Any, size: tuple[float, float], most_inches: float = _MOST_INCHES) -> Any:
     """Return `ax`, or if that is None the axes of a new figure of `size` inches."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    inches = np.multiply(size, min(1, _MOST_INCHES / max(size)))
+    inches = np.multiply(size, min(1, most_inches / max(size)))
     return pyplot.subplots(figsize=inches, layout="constrained")[1]
 
 

@@ -22,6 +22,8 @@ from lrabstain.plots._canvas import (
 
 _MOST_NUMBERED = 15
 _MOST_NAMED = 150
+# Colouring the grid takes tens of bytes per pixel.
+_MOST_INCHES = 20
 
 
 def pairwise(
@@ -52,13 +54,15 @@ def pairwise(
     cell = max(name_height + 3, 32 if m <= _MOST_NUMBERED else 0, 170 / m) if names else 500 / m
     upright = name_width > cell - 4
     grid = m * cell + 45 + np.array([name_width + 65, name_width if upright else name_height])
-    ax = axes_or_new(ax, tuple(grid / POINTS_PER_INCH))
+    ax = axes_or_new(ax, tuple(grid / POINTS_PER_INCH), _MOST_INCHES)
     # In small axes the names must leave room for the grid. Axes fill three quarters of a figure.
     inches = ax.get_position().size * ax.figure.bbox.size / ax.figure.dpi / 0.75
     scale = min(1, (inches * POINTS_PER_INCH / grid).min())
 
+    # Enlarged before it is coloured, the image takes a quarter of the memory.
+    pixels = {"interpolation": "nearest", "interpolation_stage": "data"}
     # Orange against purple, and darker away from 1/2, reads with every kind of colour blindness.
-    image = ax.imshow(matrix, cmap="PuOr", vmin=0, vmax=1, interpolation="nearest", aspect="auto")
+    image = ax.imshow(matrix, cmap="PuOr", vmin=0, vmax=1, aspect="auto", **pixels)
     ax.figure.colorbar(image, ax=ax, label="P(row precedes column)", pad=0.02, aspect=30)
     style = {"size": max(1, FONT_SIZE * scale), **PLAIN_TEXT}
     ax.set_xticks(range(len(names)), names, rotation=90 * upright, ma="right", **style)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from lrabstain._backend import allocate, map_rows, run_rows
 from lrabstain._checks import (
+    apart_from,
     as_matrices,
     as_output,
     contiguous,
@@ -98,7 +99,7 @@ def transitive_closure(relation: ArrayLike, out: Bools | None = None) -> Bools:
     >>> bool(transitive_closure([[0, 1, 0], [0, 0, 1], [0, 0, 0]])[0, 2])
     True
     """
-    relation = as_matrices(relation, "relation")
+    relation = apart_from(out, as_matrices(relation, "relation"))
     if out is None and _is_transposed(relation):
         return transitive_closure(relation.T).T
     closed = as_output(out, relation.shape, np.bool_)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from lrabstain._backend import map_rows, run
 from lrabstain._checks import (
+    apart_from,
     as_matrices,
     as_output,
     as_threshold,
@@ -36,7 +37,7 @@ def threshold(P: ArrayLike, q: float, out: Bools | None = None) -> Bools:
     array([[False,  True],
            [False, False]])
     """
-    P = as_matrices(P, "P")
+    P = apart_from(out, as_matrices(P, "P"))
     q = rounded_like(P, as_threshold(q))
     relation = as_output(out, P.shape, np.bool_)
     cut = flat_batch(relation)
@@ -79,7 +80,7 @@ def repair(P: ArrayLike, q: float, out: Bools | None = None) -> Bools:
            [0, 0, 1],
            [0, 0, 0]])
     """
-    P = as_matrices(P, "P")
+    P = apart_from(out, as_matrices(P, "P"))
     q = rounded_like(P, as_threshold(q))
     relation = as_output(out, P.shape, np.bool_)
     closed = flat_batch(relation)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lrabstain._backend import map_rows, require_memory, run
-from lrabstain._checks import as_matrices, as_output, probability_rows
+from lrabstain._checks import apart_from, as_matrices, as_output, probability_rows
 from lrabstain._types import Bools, Floats, Indices, Ints
 from lrabstain.relations.graphs import flat_batch
 
@@ -43,7 +43,7 @@ def make_transitive(P: ArrayLike, out: Floats | None = None) -> Floats:
            [0.1, 0.5, 0.8],
            [0.2, 0.2, 0.5]])
     """
-    P = as_matrices(P, "P")
+    P = apart_from(out, as_matrices(P, "P"))
     if (m := P.shape[-1]) > _MOST_LABELS:
         raise ValueError(f"make_transitive takes up to {_MOST_LABELS:,} labels, not {m:,}.")
     require_memory(24 * m * m, f"Closing a matrix of {m:,} labels", "Close fewer labels at a time.")

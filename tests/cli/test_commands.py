@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 from functools import partial
@@ -20,6 +21,7 @@ from lrabstain.cli.output import text_output
 from lrabstain.distributions.distances import NAMED
 
 ODD = ["=1+1", "$x$", "a,b", "<b>"]
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 QUICK = ["--learner", "plackett-luce"]
 
 
@@ -259,3 +261,75 @@ def test_info_runs_as_a_module_without_the_heavy_imports():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"sklearn", "pandas", "matplotlib"}
+
+
+def shell(script):
+    line = f"lrabstain() {{ '{sys.executable}' -m lrabstain \"$@\"; }}; {script}"
+    return subprocess.run(["bash", "-c", line], capture_output=True, text=True, timeout=120)
+
+
+@linux
+@pytest.mark.parametrize("redirection", [">>", ">"])
+def test_output_to_a_stream_keeps_its_log(run, redirection):
+    Path("job.log").write_text("old\n")
+    job = "echo a; lrabstain rank train.csv --json -o /dev/stdout; echo b"
+    shell(f"{{ {job}; }} {redirection} job.log")
+    *before, result, after = Path("job.log").read_text().splitlines()
+    assert (before, after) == (["old", "a"][redirection == ">" :], "b")
+    assert json.loads(result)["pairs"] == 6
+
+
+@linux
+def test_a_terminated_command_leaves_no_draft(tmp_path):
+    code = """
+import os, pathlib, signal, time
+from lrabstain.cli.output import text_output
+with text_output(pathlib.Path("out.csv")) as file:
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(9)
+"""
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 143
+    assert not list(tmp_path.iterdir())
+
+
+@linux
+def test_a_closed_output_is_refused_before_the_fit(run):
+    done = shell("lrabstain rank absent.csv >&-")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "Standard output is closed" in done.stderr
+
+
+@linux
+@pytest.mark.parametrize("options", [["-o", "a.txt", "--plot", "a.png"], ["--json", "-o", "a.txt"]])
+def test_a_file_name_need_not_be_utf_8(run, options):
+    name = os.fsdecode(b"caf\xe9.csv")
+    Path("train.csv").rename(name)
+    run("evaluate", name, "--learners", "plackett-luce", *options)
+    assert "caf\\udce9.csv" in Path("a.txt").read_text("utf-8")
+
+
+def test_a_memory_error_advises_no_option_that_does_not_exist(run, monkeypatch):
+    monkeypatch.setattr("lrabstain._backend.memory._ALWAYS_FITS", 8)
+    monkeypatch.setattr("lrabstain._backend.memory._limits", lambda: [8])
+    message = run("evaluate", "train.csv", status=1).err
+    assert "GB" in message
+    assert "--out" not in message
+
+
+def test_evaluate_keeps_groups_and_repeats_out_of_their_own_folds(run, rng):
+    person = np.tile(np.arange(60), 4)
+    x, ranks = rng.random(60)[person], rng.random((60, 3)).argsort()[person] + 1
+    for jitter, options in (0, ["--ids", "who"]), (1e-9, ["--groups", "who"]):
+        table = np.c_[person, x + jitter * np.arange(240), ranks]
+        np.savetxt("a.csv", table, "%.12g", ",", header="who,x,L1,L2,L3", comments="")
+        argv = "evaluate", "a.csv", "--learners", "plackett-luce", "--neighbors", "2", "--json"
+        scores = json.loads(run(*argv, *options).out)["learners"]["plackett-luce"]
+        assert scores["correctness"][0] < 0.3
+
+
+def test_the_commands_learn_hundreds_of_categories(run, rng):
+    shop = rng.integers(500, size=4000)
+    rows = (f"s{k},{'a>b' if k % 2 else 'b>a'}\n" for k in shop)
+    Path("a.csv").write_text("shop,ranking\n" + "".join(rows))
+    scores = json.loads(run("evaluate", "a.csv", "--learners", "linear", "--json").out)["learners"]
+    assert scores["linear"]["correctness"][0] > 0.95

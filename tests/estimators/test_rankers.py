@@ -53,11 +53,11 @@ def test_a_prediction_is_the_fit_to_the_dudani_weighted_neighbors(distance, data
     apart = cdist(query, X)[0]
     nearest = apart.argsort()[:20]
     nearness = apart[nearest[-1]] - apart[nearest]
-    local = ranks[nearest], weight[nearest] * nearness / nearness.mean()
+    local = ranks[nearest], weight[nearest] * nearness * nearness.sum() / (nearness @ nearness)
     if distance is None:
-        model, expected = lr.NeighborsRanker(), lr.PlackettLuce.fit(*local)
+        model, expected = lr.NeighborsRanker(prior=0.1), lr.PlackettLuce.fit(*local)
     else:
-        model = lr.NeighborsRanker(model="mallows", distance=distance)
+        model = lr.NeighborsRanker(model="mallows", distance=distance, prior=0.1)
         expected = lr.Mallows.fit(*local, distance=distance)
     if distance == "kendall":
         center = (local[1] @ local[0]).argsort().argsort()

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import lrabstain as lr
 from lrabstain._learning.blas import serial_blas
-from lrabstain._learning.folds import held_out_rows, make_folds
+from lrabstain._learning.folds import group_folds, held_out_rows
 from lrabstain._learning.pair_loss import PairLoss
 from lrabstain.estimators.stack.blend import fit_blend
 from lrabstain.estimators.stack.member import Task
@@ -42,7 +42,7 @@ def fast(**options):
 
 
 def task_for(X, ranks, rng):
-    folds = make_folds(2, np.arange(len(X)), len(X), rng)
+    folds = group_folds(np.arange(len(X)), 2, rng)
     return Task("", X, PairLoss(as_observations(ranks), np.ones(len(X))), folds, rng)
 
 
@@ -113,7 +113,8 @@ def test_folds_that_keep_groups_together_stop_it_from_trusting_its_memory(rng):
     group = np.repeat(np.arange(200), 4)
     X, ranks = rng.normal(size=(200, 5))[group], rng.random((200, 3))[group]
     splits = [(np.flatnonzero(group % 4 != k), np.flatnonzero(group % 4 == k)) for k in range(4)]
-    assert fast().fit(X, ranks).predict_partial_order(X, 0.9).sum() > 2000
+    assert fast().fit(X, ranks, groups=range(800)).predict_partial_order(X, 0.9).sum() > 2000
+    assert fast().fit(X, ranks).member_weights_["forest"] < 0.2
     assert fast(cv=splits).fit(X, ranks).predict_partial_order(X, 0.9).sum() < 50
 
 
@@ -129,7 +130,8 @@ def test_a_table_with_categories_gaps_and_wild_scales(rng):
     model, (new, truth) = lr.LabelRanker(random_state=0).fit(*table(300)), table(300)
     assert model.score(new, truth) > 0.97
     strange = pd.DataFrame({"town": ["Oslo", None], "size": [np.nan, -1e308], "age": [1e308, 0]})
-    assert np.isfinite(model.predict_pairwise(strange)).all()
+    with pytest.warns(UserWarning, match="Oslo"):
+        assert np.isfinite(model.predict_pairwise(strange)).all()
     assert model.predict(new.iloc[:0]).shape == (0, 3)
 
 

@@ -7,10 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 from scipy.special import expit, softmax
 from sklearn import config_context
-from sklearn.exceptions import NotFittedError
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
+from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -20,7 +19,7 @@ import lrabstain as lr
 from lrabstain.evaluation.label_distributions import kl_divergence, marks_from_distributions
 from lrabstain.label_enhancement import linear, weak_labels
 from lrabstain.label_enhancement.neural import NeuralDecoder
-from lrabstain.label_enhancement.posterior import Posterior, Weights, gradients
+from lrabstain.label_enhancement.posterior import Posterior, Rows, Weights, gradients
 from lrabstain.label_enhancement.spread import spread_from_marks
 from tests.label_enhancement.test_prom import (
     finite_differences,
@@ -76,7 +75,11 @@ def test_the_gradient_of_the_whole_objective_matches_finite_differences(kind, ne
     labels = weak_labels.as_weak_labels(
         games if kind == "comparisons" else y, "marks" if kind == "marks" else "ranks", n
     )
-    decoder = NeuralDecoder(features, m, rng) if neural else linear.LinearDecoder(features)
+    decoder = (
+        NeuralDecoder(features, m, np.ones(n), rng)
+        if neural
+        else linear.LinearDecoder(features, np.ones(len(features)))
+    )
     decoder.refit(list(rng.dirichlet(np.ones(m), (2, n))))
 
     def likelihood_loss(u, t):
@@ -101,7 +104,7 @@ def test_the_gradient_of_the_whole_objective_matches_finite_differences(kind, ne
 
     point = [mean, log_deviation / 3, np.array([2.5])]
     posterior = Posterior(*point)
-    found = gradients(posterior, noise, predicted, labels, decoder, weights)
+    found = gradients(posterior, noise, predicted, labels, decoder, weights, np.ones(n))
     for k, gradient in enumerate(found):
         expected = finite_differences(
             lambda x, k=k: objective(*point[:k], x, *point[k + 1 :]), point[k]
@@ -121,7 +124,7 @@ def feature_loss(decoder, features, z):
 
 def test_the_neural_decoder_gradient_in_its_weights_matches_finite_differences(rng):
     features, z = rng.random((6, 2)), rng.dirichlet(np.ones(3), 6)
-    decoder = NeuralDecoder(features, 3, rng)
+    decoder = NeuralDecoder(features, 3, np.ones(len(features)), rng)
     decoder.refit([z])
     for array, gradient in zip(
         decoder.network.parameters, decoder.slopes(z, slice(None))[0], strict=True
@@ -138,7 +141,7 @@ def test_the_neural_decoder_gradient_in_its_weights_matches_finite_differences(r
 
 def test_the_linear_decoder_is_least_squares(rng):
     features, draws = rng.random((30, 2)), rng.dirichlet(np.ones(3), (2, 30))
-    decoder = linear.LinearDecoder(features)
+    decoder = linear.LinearDecoder(features, np.ones(len(features)))
     decoder.refit(list(draws))
     coefficients, squares, *_ = np.linalg.lstsq(np.vstack(draws), np.vstack([features] * 2))
     assert_allclose(decoder.coefficients, coefficients, rtol=1e-6)
@@ -149,7 +152,7 @@ def test_the_linear_decoder_is_least_squares(rng):
 def test_the_linear_design_is_ridge_regression_with_its_best_penalty(n_features, rng):
     features, new = rng.random((2, 15, n_features))
     scores = features @ rng.normal(size=(n_features, 2)) + 0.3 * rng.normal(size=(15, 2))
-    design = linear.linear_design(features, scores, rng)
+    design = linear.linear_design(features, scores, Rows(np.ones(len(scores))), rng)
     penalties = design.penalty * 10 ** np.array([0, -1 / 3, 1 / 3])
     held_out = [cross_val_predict(Ridge(p), features, scores, cv=LeaveOneOut()) for p in penalties]
     assert_allclose(design.held_out(scores), held_out[0], atol=1e-8)
@@ -160,7 +163,7 @@ def test_the_linear_design_is_ridge_regression_with_its_best_penalty(n_features,
 
 def test_the_landmark_design_is_kernel_ridge_regression(rng):
     features, scores = X[:40], np.log(TRUE[:40])
-    design = linear.landmark_design(features, scores, rng)
+    design = linear.landmark_design(features, scores, Rows(np.ones(len(scores))), rng)
     squared = np.square(features[:, None] - features).sum(axis=2)
     centering = np.eye(40) - 1 / 40
     gram = centering @ np.exp(-squared / squared.mean()) @ centering
@@ -173,7 +176,7 @@ def test_ranked_labels_count_and_list_their_pairs(rng):
     labels = weak_labels.as_weak_labels(ranks, "ranks", 20)
     signs = np.sign(ranks[:, None] - ranks[:, :, None])
     assert_allclose(labels.balance(), np.nansum(signs, axis=2) / 5)
-    listed = labels.outcomes(z, rng)
+    listed, _ = labels.outcomes(z, rng)
     mean_loss = naive_losses(16, 8, 3, z, ranks).sum() / np.triu(~np.isnan(signs), 1).sum()
     assert listed.loss(np.array([16, 8, 3]))[0] == pytest.approx(mean_loss)
     assert labels.mean_log_likelihood(lr.PROM(16, 8, 3), z) == pytest.approx(-mean_loss)
@@ -221,7 +224,9 @@ def test_the_spread_needs_no_refit_and_leaves_the_ties_alone():
 def test_the_number_of_marks_gives_the_spread(sigma, m, rng):
     marks = marks_from_distributions(softmax(sigma * rng.normal(size=(20_000, m)), axis=1))
     marks = np.where(rng.random(marks.shape) < 0.01, np.nan, marks)
-    assert spread_from_marks(marks) == pytest.approx(min(1, 0.75 * sigma), rel=0.06)
+    assert spread_from_marks(marks, np.ones(len(marks))) == pytest.approx(
+        min(1, 0.75 * sigma), rel=0.06
+    )
 
 
 def test_new_rows_get_calibrated_chances_and_partial_orders():
@@ -299,9 +304,9 @@ def test_one_ordered_row_does_not_turn_tied_rows_into_confident_ones():
     z = lr.LEPROM(random_state=0).fit(X, marks).label_distribution_
     assert z[0].argmax() == 0
     assert np.abs(z[1:] - 0.2).mean() < 0.02
-    assert spread_from_marks(np.vstack([MARKS, marks[1:], 1 - marks[1:]])) == spread_from_marks(
-        MARKS
-    )
+    padded = np.vstack([MARKS, marks[1:], 1 - marks[1:]])
+    with_tied, without = (spread_from_marks(x, np.ones(len(x))) for x in (padded, MARKS))
+    assert with_tied == without
 
 
 def test_units_and_outliers_in_the_features_do_no_harm():
@@ -334,12 +339,13 @@ def test_units_and_outliers_in_the_features_do_no_harm():
         ({}, MARKS, 2 * KNOWN[::-1], r"distributions\[110\] sums to 2"),
     ],
 )
-def test_bad_input_is_refused_and_leaves_no_model(options, y, known, message):
-    model = quick(n_steps=1).fit(X[:9], MARKS[:9]).set_params(**options)
+def test_bad_input_is_refused_and_leaves_the_old_model(options, y, known, message):
+    model = quick(n_steps=1).fit(X[:9], MARKS[:9])
+    before = model.predict_pair_probabilities(X)
+    model.set_params(**options)
     with pytest.raises(ValueError, match=message):
         model.fit(X, y, known)
-    with pytest.raises(NotFittedError):
-        model.predict(X)
+    assert_array_equal(model.predict_pair_probabilities(X), before)
 
 
 def test_names_are_kept_and_matched():
@@ -352,7 +358,7 @@ def test_names_are_kept_and_matched():
         model.predict(features), quick().fit(X, sparse.csr_array(MARKS), KNOWN).predict(X)
     )
     assert model.score(features, marks[names[::-1]]) == model.score(features, MARKS)
-    with pytest.raises(ValueError, match="has the labels"):
+    with pytest.raises(ValueError, match="has the names"):
         model.score(features, marks.rename(columns={"a": "f"}))
 
 
@@ -376,6 +382,9 @@ class OnMarks(lr.LEPROM):
     def fit(self, X, y):
         return super().fit(X, as_marks(y))
 
+    def predict(self, X):
+        return super().predict(X)[:, :1]
+
     def score(self, X, y):
         return super().score(X, as_marks(y))
 
@@ -397,6 +406,27 @@ def test_a_label_that_was_never_observed_is_abstained_on(kind, rng):
     assert (model.predict_pair_probabilities(X)[:, 3, :3] == [0.5, 0, 0.5]).all()
 
 
-def test_a_text_column_is_named():
-    with pytest.raises(ValueError, match="Column 'town' of X is not numeric"):
-        lr.LEPROM().fit(pd.DataFrame({"town": ["u", "v"] * 5}), np.eye(2)[[0, 1] * 5])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_weighted_ridge_leaves_rows_or_groups_out_as_a_refit_does(grouped, rng):
+    features, scores, weight = rng.random((15, 3)), rng.normal(size=(15, 2)), rng.random(15) + 0.1
+    groups = np.arange(15) % 5 if grouped else np.arange(15)
+    rows = Rows.of(weight, groups)
+    design = linear.linear_design(features, scores, rows, rng)
+    options = {"cv": LeaveOneGroupOut(), "groups": groups, "params": {"sample_weight": rows.weight}}
+    expected = cross_val_predict(Ridge(design.penalty), features, scores, **options)
+    assert_allclose(design.held_out(scores), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("model", ["ridge", "neural"])
+def test_weights_decide_between_contradictory_rows(model):
+    features, marks = np.zeros((100, 1)), np.tile([[1, 0], [0, 1]], (50, 1))
+    fitted = quick(model=model).fit(features, marks, sample_weight=np.tile([9, 1], 50))
+    higher, _, lower = fitted.predict_pair_probabilities(features[:1])[0, 0, 1]
+    assert higher / (higher + lower) == pytest.approx(0.9, abs=0.04)
+
+
+def test_repeated_noise_is_not_trusted(rng):
+    features, ranks = rng.normal(size=(2, 60, 4))
+    rows = np.tile(np.arange(60), 5)
+    model = lr.LEPROM("grades", spread=1, random_state=0).fit(features[rows], ranks[rows])
+    assert not model.predict_partial_order(rng.normal(size=(200, 4)), 0.9).any()

@@ -8,8 +8,8 @@ from lrabstain._learning.features import Encoder
 from lrabstain._learning.scaling import Normalizer, Scale
 
 
-def encoder(table, most=None):
-    return Encoder(table, list(table.columns), most)
+def encoder(table):
+    return Encoder(table, np.ones(table.shape[0]))
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
@@ -18,11 +18,22 @@ def test_categories_are_matched_by_value(dtype):
     assert encode.names == ["c=a", "c=b", "c is missing"]
     for other in object, "string", "category":
         new = pd.DataFrame({"c": pd.Series([None, "new", "b"], dtype=other)})
-        assert_array_equal(encode(new).toarray(), [[0, 0, 1], [0, 0, 0], [0, 1, 0]])
+        with pytest.warns(UserWarning, match="In 1 of 3 rows, 'c' .* lacks: 'new'"):
+            assert_array_equal(encode(new).toarray(), [[0, 0, 1], [0, 0, 0], [0, 1, 0]])
 
 
-def test_only_the_most_frequent_categories_get_columns():
-    assert encoder(pd.DataFrame({"c": list("abbcccd")}), 2).names == ["c=c", "c=b"]
+def test_categories_come_from_the_most_frequent_down():
+    encode = encoder(pd.DataFrame({"c": list("abbcccd"), "x": 0}))
+    assert encode.names == ["x", "c=c", "c=b", "c=a", "c=d"]
+    assert encode.rare(2).tolist() == [False, False, False, True, True]
+
+
+def test_dense_codes_of_very_many_categories_keep_their_distances():
+    table = pd.DataFrame({"c": [f"c{k}" for k in range(1500)]})
+    encode = encoder(table)
+    dense = encode.dense(encode(table[:40]))
+    assert dense.shape == (40, 256)
+    assert_allclose(np.linalg.norm(dense[1:] - dense[0], axis=1), 2**0.5, rtol=0.15)
 
 
 def test_every_kind_of_number_is_read_and_gaps_are_marked():
@@ -39,7 +50,7 @@ def test_every_kind_of_number_is_read_and_gaps_are_marked():
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_a_gap_first_met_in_prediction_takes_the_mean(form):
-    encode = Encoder(form([[1.0, 0.0], [3.0, 4.0]]), ["a", "b"], None)
+    encode = encoder(form([[1.0, 0.0], [3.0, 4.0]]))
     assert_array_equal(encode(np.array([[np.nan, 1.0]])), [[2, 1]])
 
 

@@ -141,3 +141,8 @@ def test_a_leaderboard_of_sixty_labels_is_legible(show, rng):
     else:
         drawn = [(bar.get_x(), bar.get_x() + bar.get_width()) for bar in ax.containers[0]]
         assert_array_equal(np.round(drawn), table[["best", "worst"]])
+
+
+def test_a_large_grid_is_a_picture_of_modest_size(rng):
+    figure = lr.plots.pairwise(lr.PlackettLuce(rng.lognormal(size=150)).pairwise()).figure
+    assert figure.get_size_inches().max() <= 20

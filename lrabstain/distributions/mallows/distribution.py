@@ -22,9 +22,9 @@ from lrabstain.distributions.mallows.marginals.choice import (
 )
 from lrabstain.distributions.mallows.marginals.family import Family, penalty
 from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.names import in_label_order, label_names_of
 from lrabstain.observations.rankings import as_permutations, inverse
 from lrabstain.observations.samples import Samples, as_samples
-from lrabstain.relations.thresholds import require_partial_orders
 
 
 class Mallows(Distribution):
@@ -63,7 +63,8 @@ class Mallows(Distribution):
         rng: Seed = 0,
     ) -> None:
         self._keep(as_permutations(center, "center"), as_theta(theta).copy())
-        as_distance(distance, self.n_labels)
+        self._transitive = as_distance(distance, self.n_labels).has_property
+        self._label_names = label_names_of(center)
         self.distance, self.tol, self._seed = distance, as_tolerance(tol), as_seed(rng)
 
     def _keep(self, place: Indices, theta: Floats) -> None:
@@ -99,8 +100,8 @@ class Mallows(Distribution):
         theta where the omitted pairs are the close ones, as with ties, except for top-k lists under
         the Kendall distance, whose likelihood is exact.
 
-        The centre orders even labels that no chain of comparisons connects, which one distribution
-        cannot leave unordered; the estimators abstain on those.
+        The centre orders all labels. But probabilities are averaged over labels that the data treat
+        alike, and are 1/2 where no path of wins supports the centre's order.
 
         Parameters
         ----------
@@ -119,7 +120,15 @@ class Mallows(Distribution):
         array([2, 1, 3])
         """
         samples, shape = as_samples(ranks, sample_weight)
-        return cls._fit(samples, shape, as_prior(prior), distance, as_tolerance(tol), as_seed(rng))
+        return cls._fit(
+            samples,
+            shape,
+            as_prior(prior),
+            distance,
+            as_tolerance(tol),
+            as_seed(rng),
+            label_names_of(ranks),
+        )
 
     @classmethod
     def _fit(
@@ -130,15 +139,16 @@ class Mallows(Distribution):
         distance: DistanceLike,
         tol: float,
         seed: int,
+        names: Array | None,
         by_mean_rank: bool = False,
     ) -> Mallows:
         family = family_for(distance, samples.n_labels, tol, seed)
-        place, theta = fit_parameters(samples, prior, family, by_mean_rank)
+        place, theta, silence = fit_parameters(samples, prior, family, by_mean_rank)
         fitted = cls(
             place.reshape(*shape, family.n_labels), theta.reshape(shape), distance, tol, seed
         )
         fitted.__dict__["_family"] = family
-        return fitted
+        return fitted._knowing(silence, names)
 
     @cached_property
     def _family(self) -> Family:
@@ -187,7 +197,7 @@ class Mallows(Distribution):
 
     def logpmf(self, ranks: ArrayLike) -> Any:
         """Return the log probability of complete, strict `ranks`; others raise `ValueError`."""
-        place = as_permutations(ranks, "ranks", self.n_labels)
+        place = as_permutations(in_label_order(ranks, self._label_names), "ranks", self.n_labels)
         joint_shape(self.shape, place)
         order = inverse(self._place).reshape(*self.shape, self.n_labels)
         excess = self._family.excess(relative_to(place, order))
@@ -196,14 +206,17 @@ class Mallows(Distribution):
 
     def _fill(self, out: Array, q: float | None) -> None:
         self._family.fill(self._theta, self._place, out, q)
-        if q is not None and not self._family.distance.has_property:
-            require_partial_orders(out.reshape(*self.shape, *out.shape[1:]), q)
 
     def _draw(self, ranks: Ints, rng: np.random.Generator) -> None:
         draws, n, m = ranks.shape
         around_identity = self._family.sample(np.tile(self._theta, draws), rng)
         place = self._place[0] if n == 1 else self._place
         np.add(relative_to(around_identity.reshape(draws, n, m), place), 1, out=ranks)
+
+    def _tempered(self, factor: float) -> Mallows:
+        tempered = self[...]
+        tempered._theta = factor * self._theta
+        return tempered
 
     def _take(self, key: tuple[Any, ...]) -> Mallows:
         taken = copy.copy(self)

@@ -12,6 +12,7 @@ from lrabstain.distributions.distances import Distance, relative_to
 from lrabstain.distributions.mallows.marginals.closed_form import KendallFamily
 from lrabstain.distributions.mallows.marginals.family import Family
 from lrabstain.distributions.mallows.theta_search import Expectation, solve_theta
+from lrabstain.distributions.silence import Silence, joined, silence_of_wins
 from lrabstain.observations.rankings import inverse, places
 from lrabstain.observations.samples import Samples
 
@@ -38,20 +39,19 @@ def fit_centers(samples: Samples, distance: Distance, by_mean_rank: bool) -> Ind
 
 def fit_parameters(
     samples: Samples, prior: float, family: Family, by_mean_rank: bool
-) -> tuple[Indices, Floats]:
-    """Return each fit's centre, as `fit_centers` does, and its theta."""
+) -> tuple[Indices, Floats, Silence | None]:
+    """Return each fit's centre, as `fit_centers` does, its theta, and where its data are silent."""
     center = np.zeros((samples.n_fits, samples.n_labels), np.uint32)
-    theta = np.zeros(len(center))
+    theta, silences = np.zeros(len(center)), {}
 
     def solve(fits: slice) -> None:
         part = samples.take(fits)
-        wins = part.wins()
+        wins, complete = part.wins(), _is_complete(part)
         order = _best_orders(part, wins, family.distance, by_mean_rank)
-        center[fits] = inverse(order)
+        center[fits], silences[fits.start] = inverse(order), silence_of_wins(wins, complete)
         if isinstance(family, KendallFamily):
             theta[fits] = _kendall_theta(part, wins, order, prior, family)
             return
-        complete = _is_complete(part)
         if complete.any():
             place, weight = _rankings(part.take(complete))
             excess = family.excess(relative_to(place, order[complete, None]))
@@ -62,7 +62,7 @@ def fit_parameters(
 
     if samples.n_labels > 1:
         family.map_rows(solve, len(center), _checked_work(samples))
-    return center, theta
+    return center, theta, joined([silences[start] for start in sorted(silences)], samples.n_labels)
 
 
 def _checked_work(samples: Samples) -> float:

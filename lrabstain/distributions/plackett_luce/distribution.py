@@ -21,7 +21,7 @@ from lrabstain._checks import (
     probability_rows,
     refuse,
 )
-from lrabstain._types import Array, Bools, Floats, Ints
+from lrabstain._types import Array, Bools, Floats, Ints, Shape
 from lrabstain.distributions.base import Distribution
 from lrabstain.distributions.plackett_luce.derivatives import WIDEST_SPAN
 from lrabstain.distributions.plackett_luce.fit import (
@@ -31,9 +31,12 @@ from lrabstain.distributions.plackett_luce.fit import (
     scores_from_wins,
 )
 from lrabstain.distributions.plackett_luce.newton import normalized
+from lrabstain.distributions.silence import silence_of_groups
 from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.connections import groups_of_wins, sample_groups
+from lrabstain.observations.names import in_label_order, label_names_of
 from lrabstain.observations.rankings import as_ranks, inverse, places, ranks_by
-from lrabstain.observations.samples import as_samples
+from lrabstain.observations.samples import Samples, as_samples
 from lrabstain.relations.graphs import RankIntervals
 
 # The sum of two weights must not overflow, and a quarter of one must not lose a bit.
@@ -73,7 +76,7 @@ class PlackettLuce(Distribution):
     _in_logs = False
 
     def __init__(self, weights: ArrayLike) -> None:
-        rows = self._keep(as_vectors(weights, "weights"))
+        rows = self._keep(weights, "weights")
         self._rows = rows
         if rows.size and not (_lowest(rows) > 0 and _highest(rows) <= _LARGEST_WEIGHT):
             bad = ~((self._given > 0) & (self._given < np.inf))
@@ -93,7 +96,7 @@ class PlackettLuce(Distribution):
         """
         self = cls.__new__(cls)
         self._in_logs = True
-        rows = self._keep(as_vectors(log_weights, "log_weights"))
+        rows = self._keep(log_weights, "log_weights")
         if not rows.size or -WIDEST_SPAN / 2 <= _lowest(rows) <= _highest(rows) <= WIDEST_SPAN / 2:
             self._rows = np.exp(rows)
         else:
@@ -102,7 +105,8 @@ class PlackettLuce(Distribution):
             self._set_rows(np.exp(shifted), shifted.min(axis=1) < -WIDEST_SPAN)
         return self
 
-    def _keep(self, parameters: Floats) -> Floats:
+    def _keep(self, given: ArrayLike, name: str) -> Floats:
+        parameters, self._label_names = as_vectors(given, name), label_names_of(given)
         self._given = parameters.copy()
         self.shape, self.n_labels = parameters.shape[:-1], parameters.shape[-1]
         return self._given.reshape(-1, self.n_labels)
@@ -121,9 +125,9 @@ class PlackettLuce(Distribution):
         """Fit weights, which sum to 1, to rankings or comparisons.
 
         A ranking with NaN is a ranking of the other labels. Labels tied last make a top-k list,
-        whose likelihood is exact; ties higher up take Breslow's likelihood. The prior puts numbers
-        even on labels that no chain of comparisons connects, which one distribution cannot leave
-        unordered; the estimators abstain on those.
+        whose likelihood is exact; ties higher up take Breslow's likelihood. A row whose labels are
+        all tied is a draw: half a win each way for each pair. Labels that no path of comparisons
+        connects get weights from the prior, but a probability of 1/2.
 
         Parameters
         ----------
@@ -143,14 +147,20 @@ class PlackettLuce(Distribution):
         """
         prior = as_prior(prior)
         # Many comparisons are quicker to count in a table than to list as orders.
-        if isinstance(ranks, Comparisons) and 1 < (m := ranks.n_labels) ** 2 <= 4 * len(
-            ranks.winner
-        ):
-            scores = fit_table(ranks.wins(sample_weight), prior)
-            if scores is not None:
-                return cls.from_scores(normalized(scores[:, :m])[0])
+        if isinstance(ranks, Comparisons) and 1 < ranks.n_labels**2 <= 4 * len(ranks.winner):
+            wins = ranks.wins(sample_weight)
+            if (scores := fit_table(wins, prior)) is not None:
+                fitted = cls.from_scores(normalized(scores[:, : len(wins)])[0])
+                return fitted._knowing(silence_of_groups(groups_of_wins(wins[None])))
         samples, shape = as_samples(ranks, sample_weight)
-        return cls.from_scores(fit_scores(samples, prior).reshape(*shape, samples.n_labels))
+        return cls._fit(samples, shape, prior, label_names_of(ranks))
+
+    @classmethod
+    def _fit(
+        cls, samples: Samples, shape: Shape, prior: float, names: Array | None
+    ) -> PlackettLuce:
+        fitted = cls.from_scores(fit_scores(samples, prior).reshape(*shape, samples.n_labels))
+        return fitted._knowing(silence_of_groups(sample_groups(samples)), names)
 
     @classmethod
     def from_pairwise(cls, P: ArrayLike, floor: float = 1e-9) -> PlackettLuce:
@@ -217,6 +227,14 @@ class PlackettLuce(Distribution):
                [1, 0, 1],
                [0, 0, 0]])
         """
+        if self._silence is not None and np.any(self._silence.group):
+            raise ValueError(
+                "No comparisons connect some groups of labels, and a compact order cannot leave "
+                "those unordered. Use `rank_intervals` or `partial_order`, or fit each group alone."
+            )
+        return self._compact_order(q)
+
+    def _compact_order(self, q: float) -> CompactOrder:
         q, m = as_threshold(q), self.n_labels
         place = places(-self._given.reshape(-1, m))[0]
         order = inverse(place)
@@ -230,7 +248,10 @@ class PlackettLuce(Distribution):
     def rank_intervals(self, q: float) -> RankIntervals:
         """Return `rank_intervals(self.partial_order(q))` without building the matrix."""
         m = self.n_labels
-        rank, cutoff = (part.reshape(-1, m) for part in self.compact_order(q))
+        rank, cutoff = (part.reshape(-1, m) for part in self._compact_order(q))
+        if self._silence is not None and self._silence.group is not None:
+            best, worst = _intervals_in_groups(rank, cutoff, self._silence.group)
+            return RankIntervals(best.reshape(self._given.shape), worst.reshape(self._given.shape))
         cell = cutoff + np.arange(0, len(cutoff) * (m + 1), m + 1)[:, None]
         counts = np.bincount(cell.ravel(), minlength=len(cutoff) * (m + 1)).reshape(-1, m + 1)
         best = 1 + np.take_along_axis(counts.cumsum(axis=1), rank - 1, 1)
@@ -246,7 +267,7 @@ class PlackettLuce(Distribution):
         >>> round(float(np.exp(PlackettLuce([3, 2, 1]).logpmf([2, 3, 1]))), 6)
         0.1
         """
-        ranks = as_ranks(ranks, n_labels=self.n_labels)
+        ranks = as_ranks(in_label_order(ranks, self._label_names), n_labels=self.n_labels)
         shape = (*joint_shape(self.shape, ranks), self.n_labels)
         # From worst to best, with the labels that are not ranked at the end.
         order = np.argsort(-ranks)
@@ -284,6 +305,9 @@ class PlackettLuce(Distribution):
                 times -= scores[rows]
                 np.add(places(times)[0], 1, out=ranks[draws, rows])
 
+    def _tempered(self, factor: float) -> PlackettLuce:
+        return self.from_scores(factor * self.scores)._knowing(self._silence, self._label_names)
+
     def _take(self, key: tuple[Any, ...]) -> PlackettLuce:
         given = self._given[(*key, slice(None))]
         return self.from_scores(given) if self._in_logs else type(self)(given)
@@ -306,6 +330,18 @@ def _within_range(scores: Floats) -> Floats:
     far = np.abs(scores).max(axis=-1, keepdims=True) > WIDEST_SPAN / 2
     with np.errstate(over="ignore"):
         return scores - np.where(far, scores.max(axis=-1, keepdims=True), 0)
+
+
+def _intervals_in_groups(rank: Ints, cutoff: Ints, group: Ints) -> tuple[Ints, Ints]:
+    """Count only the labels above and below that share a group, by giving each its own range."""
+    n, m = rank.shape
+    start = (np.arange(n)[:, None] * m + group) * (m + 1)
+    ranks, cutoffs = np.sort(start + rank, axis=None), np.sort(start + cutoff, axis=None)
+    above = np.searchsorted(cutoffs, start + rank) - np.searchsorted(cutoffs, start)
+    below = np.searchsorted(ranks, start + m, "right") - np.searchsorted(
+        ranks, start + cutoff, "right"
+    )
+    return 1 + above, m - below
 
 
 def _ratio(own: Floats, other: Floats) -> Floats:

@@ -12,7 +12,7 @@ from scipy.sparse import csc_array
 from lrabstain._learning.folds import Fold
 from lrabstain._learning.pair_loss import PairLoss
 from lrabstain._types import Array, Floats
-from lrabstain.estimators.stack.member import Member, Patience, Task
+from lrabstain.estimators.stack.member import Member, Stages, Task
 from lrabstain.estimators.stack.trees import grow, tree_features
 
 _RATE = 0.2
@@ -39,13 +39,13 @@ def fit_boosting(task: Task) -> Member:
     return task.averaged(lambda fold, rng: _boost(X, task.loss, fold, rng))
 
 
-def _boost(X: Array, loss: PairLoss, fold: Fold, rng: np.random.Generator) -> Boosted:
+def _boost(X: Array, loss: PairLoss, fold: Fold, rng: np.random.Generator) -> Stages:
     size = min(-(-len(fold.train) // 2), _MOST_SAMPLED_ROWS)
     depth = max(2, round(math.log2(len(fold.train)) / 2))
     scores = np.zeros((len(X), loss.n_labels))
     rounds: list[tuple[Any, Floats]] = []
-    patience, best = Patience(loss, fold, _PATIENCE), 0
-    while len(rounds) < _MOST_ROUNDS and not patience.exhausted:
+    stages = Stages(loss, fold, _PATIENCE)
+    while len(rounds) < _MOST_ROUNDS and not stages.exhausted:
         rows = rng.choice(fold.train, size, replace=False)
         _, gradient, curvature = loss(scores[rows], rows)
         weight = loss.weight[rows]
@@ -56,6 +56,5 @@ def _boost(X: Array, loss: PairLoss, fold: Fold, rng: np.random.Generator) -> Bo
         values = -_RATE * (sums @ gradient) / (sums @ curvature + _LEAF_PENALTY)
         scores += values[leaf]
         rounds.append((tree, values))
-        if patience.improved(scores[fold.test]):
-            best = len(rounds)
-    return Boosted(rounds[:best])
+        stages.add(Boosted(rounds.copy()), scores[fold.test])
+    return stages

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from lrabstain._learning.folds import Fold
@@ -38,25 +38,24 @@ class Mean:
         return sum((scorer(X) for scorer in self.scorers), np.zeros(1)) / len(self.scorers)
 
 
-class Patience:
-    """Follows a fold's test loss, to say when training has stopped paying."""
+class Stages:
+    """A model after each stage of its training, which ends when its test rows stop gaining."""
 
     def __init__(self, loss: PairLoss, fold: Fold, most_misses: int) -> None:
         self._loss, self._rows, self._most_misses = loss, fold.test, most_misses
-        self._least_gain = _LEAST_GAIN_PER_PAIR * loss.pairs[fold.test].sum()
-        self._lowest, self._misses = np.inf, 0
+        self._least_gain, self._lowest = _LEAST_GAIN_PER_PAIR * loss.pairs[fold.test].sum(), np.inf
+        self.scorers: list[Scorer] = []
+        self.best = 0
 
-    def improved(self, scores: Array) -> bool:
-        """Take the test rows' latest scores, and say whether they are the best so far."""
-        value = self._loss.total(scores, self._rows)
-        self._misses += 1
-        if value < self._lowest - self._least_gain:
-            self._lowest, self._misses = value, 0
-        return self._misses == 0
+    def add(self, scorer: Scorer, test_scores: Array) -> None:
+        """Record the next stage."""
+        if (value := self._loss.total(test_scores, self._rows)) < self._lowest - self._least_gain:
+            self._lowest, self.best = value, len(self.scorers)
+        self.scorers.append(scorer)
 
     @property
     def exhausted(self) -> bool:
-        return self._misses >= self._most_misses
+        return len(self.scorers) - self.best > self._most_misses
 
 
 @dataclass(frozen=True)
@@ -75,9 +74,11 @@ class Task:
         self, fit: Callable[[_Item, np.random.Generator], _Result], items: Sequence[_Item]
     ) -> list[_Result]:
         """Fit once per item, each with a generator of its own, so that their order is free."""
-        jobs = map(delayed(fit), items, self.rng.spawn(len(items)))
+        jobs = (delayed(fit)(*job) for job in zip(items, self.rng.spawn(len(items)), strict=True))
         # Trees, kernels and BLAS release the GIL, and threads share the data.
-        results = Parallel(self.n_jobs, require="sharedmem", return_as="generator")(jobs)
+        results = Parallel(
+            self.n_jobs, prefer="threads", require="sharedmem", return_as="generator"
+        )(jobs)
         if self.verbose:
             results = tqdm(results, self.name, len(items), unit="fit")
         return list(results)
@@ -87,7 +88,13 @@ class Task:
         pairs = zip(scorers, self.folds, strict=True)
         return np.concatenate([scorer(self.X[fold.test]) for scorer, fold in pairs])
 
-    def averaged(self, fit: Callable[[Fold, np.random.Generator], Scorer]) -> Member:
-        """Fit a model to each fold, and predict with their mean."""
-        scorers = self.each(fit, self.folds)
+    def averaged(self, train: Callable[[Fold, np.random.Generator], Stages]) -> Member:
+        """Train a model on each fold, and predict with their mean.
+
+        Each stops where the others did best: its own best stage would flatter its held-out scores.
+        """
+        runs, scorers = self.each(train, self.folds), []
+        for own in runs:
+            stage = np.median([run.best for run in runs if run is not own] or own.best)
+            scorers.append(own.scorers[min(round(stage), len(own.scorers) - 1)])
         return Member(Mean(scorers), self.held_out(scorers))

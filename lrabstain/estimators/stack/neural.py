@@ -12,7 +12,7 @@ from lrabstain._learning.folds import Fold
 from lrabstain._learning.network import AdamW, Network
 from lrabstain._learning.pair_loss import PairLoss
 from lrabstain._types import Array, Indices
-from lrabstain.estimators.stack.member import Member, Patience, Task
+from lrabstain.estimators.stack.member import Member, Stages, Task
 
 _WIDTH, _RATE, _DECAY = 64, 0.02, 0.1
 _BATCH = 128
@@ -28,7 +28,7 @@ def fit_networks(task: Task, epochs: int) -> Member:
     return task.averaged(lambda fold, rng: _train(X, task.loss, fold, epochs, rng))
 
 
-def _train(X: Array, loss: PairLoss, fold: Fold, epochs: int, rng: np.random.Generator) -> Network:
+def _train(X: Array, loss: PairLoss, fold: Fold, epochs: int, rng: np.random.Generator) -> Stages:
     size = min(_BATCH, len(fold.train))
     n_steps = min(max(epochs * len(fold.train) // size, _FEWEST_STEPS), _MOST_STEPS)
     # A long run can afford, and has the rows for, a wider network with a gentler weight decay.
@@ -37,9 +37,9 @@ def _train(X: Array, loss: PairLoss, fold: Fold, epochs: int, rng: np.random.Gen
     network = Network([X.shape[1], width, width, loss.n_labels], rng, np.float32)
     network.parameters[-2] *= 0.1
     optimizer = AdamW(network.parameters, decay=_DECAY / length, betas=(0.9, 0.99))
-    average, best = copy.deepcopy(network), copy.deepcopy(network)
+    average = copy.deepcopy(network)
     interval, batch_pairs = int(_STEPS_PER_CHECK * length**1.5), size * loss.pairs.mean()
-    tested, patience = X[fold.test], Patience(loss, fold, _PATIENCE)
+    tested, stages = X[fold.test], Stages(loss, fold, _PATIENCE)
     for step, rows in enumerate(islice(_batches(fold.train, size, rng), n_steps), 1):
         scores, tape = network.forward(X[rows])
         gradient = (loss(scores, rows).gradient / batch_pairs).astype(np.float32)
@@ -48,11 +48,10 @@ def _train(X: Array, loss: PairLoss, fold: Fold, epochs: int, rng: np.random.Gen
         for mean, array in zip(average.parameters, network.parameters, strict=True):
             mean += max(_AVERAGING, 2 / (step + 1)) * (array - mean)
         if step % interval == 0 or step == n_steps:
-            if patience.improved(average(tested)):
-                best = copy.deepcopy(average)
-            elif patience.exhausted:
+            stages.add(copy.deepcopy(average), average(tested))
+            if stages.exhausted:
                 break
-    return best
+    return stages
 
 
 def _batches(rows: Indices, size: int, rng: np.random.Generator) -> Iterator[Indices]:

@@ -8,11 +8,14 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.utils import check_random_state
 
 from lrabstain._backend import row_chunks
 from lrabstain._learning.blas import serial_blas
-from lrabstain._learning.folds import held_out_rows, make_folds
+from lrabstain._learning.evidence import trust_in_scores
+from lrabstain._learning.folds import held_out_rows
+from lrabstain._learning.learner import atomic
 from lrabstain._learning.pair_loss import PairLoss
 from lrabstain._learning.scaling import Normalizer
 from lrabstain._types import Floats
@@ -22,10 +25,12 @@ from lrabstain.estimators.stack.boosting import fit_boosting
 from lrabstain.estimators.stack.forest import fit_forest
 from lrabstain.estimators.stack.kernel import fit_kernel
 from lrabstain.estimators.stack.linear import fit_linear
-from lrabstain.estimators.stack.member import Member, Scorer, Task
+from lrabstain.estimators.stack.member import Member, Task
 from lrabstain.estimators.stack.neural import fit_networks
 from lrabstain.observations.comparisons import Comparisons
 
+# Each feature's other categories go to the linear member alone, which keeps them sparse.
+_COMMON_CATEGORIES = 256
 _PRESETS: dict[str, dict[str, Callable[[Task], Member]]] = {
     "accurate": {
         "forest": partial(fit_forest, n_trees=180),
@@ -48,7 +53,7 @@ class LabelRanker(ScoreRanker):
     Each member gives every label a score, and learns from all the pairs that the training rows
     order. The blend is fitted to held-out scores, which calibrates its probabilities. There is
     nothing to tune and no need to scale. `X` may hold NaN, and a DataFrame may hold categories,
-    strings and dates; the 256 most frequent categories of a column are told apart.
+    strings and dates.
 
     Parameters
     ----------
@@ -64,13 +69,15 @@ class LabelRanker(ScoreRanker):
     cv
         The inner folds: their number, a scikit-learn splitter, or a list of (train, test) rows. By
         default 5 shuffled folds, 2 of 10 above 3,000 rows, and for `"accurate"` 10 up to 1,000
-        rows. Where rows come in related groups and new rows will not, pass splits that keep each
-        group together.
+        rows.
 
     Attributes
     ----------
     member_weights_
         Each member's weight in the blend, by name.
+    trust_
+        The factor, up to 1, by which the blend is scaled down to what the held-out rows surely
+        support.
 
     Examples
     --------
@@ -80,8 +87,6 @@ class LabelRanker(ScoreRanker):
     array([[1, 2, 3],
            [3, 2, 1]])
     """
-
-    _most_categories = 256
 
     def __init__(
         self,
@@ -97,44 +102,68 @@ class LabelRanker(ScoreRanker):
         self.verbose = verbose
         self.cv = cv
 
+    @atomic
     def fit(
-        self, X: Any, y: ArrayLike | Comparisons, sample_weight: ArrayLike | None = None
+        self,
+        X: Any,
+        y: ArrayLike | Comparisons,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> LabelRanker:
         """Learn from the rows of `X` and their ranks or comparisons `y`.
 
         Only the ratios of `sample_weight` matter: a heavy row is still one row of evidence.
+
+        Rows with the same value in `groups` are related, and stay together in the inner folds. By
+        default, so do rows that repeat each other's real-valued features.
         """
         if self.preset not in tuple(_PRESETS):
             raise ValueError(f"preset must be 'accurate' or 'fast', not {self.preset!r}.")
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        X, observations, weight, targets, kept = self._training_data(X, y, sample_weight)
-        folds = make_folds(self.cv, kept, len(targets), rng, thorough=self.preset == "accurate")
-        recipe = _PRESETS[self.preset]
+        training = self._training_data(X, y, sample_weight, groups)
+        folds = training.folds(self.cv, rng, thorough=self.preset == "accurate")
+        recipe, self._rare = _PRESETS[self.preset], self._encoder.rare(_COMMON_CATEGORIES)
+        members, self._blend, self.trust_ = {}, Blend(np.zeros(len(recipe))), 1.0
         with serial_blas():
-            weight = weight / weight.max()
-            loss = PairLoss(observations, weight / weight.mean())
-            self._normalizer = Normalizer(X, weight)
-            X, members, self._blend = self._normalizer(X), [], Blend(np.zeros(len(recipe)))
+            weight = training.weight / training.weight.max()
+            loss = PairLoss(training.observations, weight / weight.mean())
+            self._normalizer = Normalizer(self._common(training.X), weight)
             if loss.pairs.any():
-                members = [
-                    fit(Task(name, X, loss, folds, stream, self.n_jobs, self.verbose))
-                    for (name, fit), stream in zip(
-                        recipe.items(), rng.spawn(len(recipe)), strict=True
+                features, streams = self._member_features(training.X), rng.spawn(len(recipe))
+                members = {
+                    name: fit(
+                        Task(name, features[name], loss, folds, stream, self.n_jobs, self.verbose)
                     )
-                ]
-                held_out = [member.held_out for member in members]
-                self._blend = fit_blend(held_out, loss, held_out_rows(folds))
-        weights = self._blend.weights.tolist()
-        self.member_weights_ = dict(zip(recipe, weights, strict=True))
-        self._scorers: list[tuple[float, Scorer]] = [
-            (share, member.scorer) for share, member in zip(weights, members, strict=False) if share
+                    for (name, fit), stream in zip(recipe.items(), streams, strict=True)
+                }
+                held_out = [member.held_out for member in members.values()]
+                self._blend = fit_blend(held_out, loss, rows := held_out_rows(folds))
+                blended = self._blend(np.tensordot(self._blend.weights, held_out, 1))
+                self.trust_ = trust_in_scores(blended, loss, rows, training.groups)
+        self.member_weights_ = dict(zip(recipe, self._blend.weights.tolist(), strict=True))
+        self._scorers = [
+            (name, share, members[name].scorer)
+            for name, share in self.member_weights_.items()
+            if share
         ]
         return self
+
+    def _common(self, X: Any) -> Any:
+        return X[:, ~self._rare] if self._rare.any() else X
+
+    def _member_features(self, X: Any) -> dict[str, Any]:
+        """Return each member's features: dense ones, and for the linear one the rare categories."""
+        features = dict.fromkeys(_PRESETS["accurate"], self._normalizer(self._common(X)))
+        if self._rare.any():
+            features["linear"] = sparse.hstack(
+                [sparse.csr_array(features["linear"]), X[:, self._rare]], "csr"
+            )
+        return features
 
     def _scores(self, X: Any) -> Floats:
         total = np.zeros((X.shape[0], self.n_labels_))
         for rows in row_chunks(len(total), max(X.shape[1] / 4, 128)):
-            features = self._normalizer(X[rows])
-            for share, scorer in self._scorers:
-                total[rows] += share * scorer(features)
-        return self._blend(total)
+            features = self._member_features(X[rows])
+            for name, share, scorer in self._scorers:
+                total[rows] += share * scorer(features[name])
+        return self.trust_ * self._blend(total)
