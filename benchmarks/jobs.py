@@ -367,7 +367,7 @@ def neighbors(folder):
         yield Job(
             "NeighborsRanker",
             f"{model}, {len(splits)} sets",
-            partial(predict, lr.NeighborsRanker(10, model, weights="uniform")),
+            partial(predict, lr.NeighborsRanker(10, model, weights="uniform", prior=0.1)),
             {
                 "scikit-lr": partial(
                     predict, KNeighborsLabelRanker(10, weights="uniform", model=model)

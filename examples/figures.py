@@ -1,4 +1,4 @@
-"""Draws the README's figures from the bundled digits: python examples/figures.py [FOLDER]"""
+"""Draws the README's figures: python examples/figures.py [FOLDER]"""
 
 import sys
 from pathlib import Path
@@ -45,9 +45,23 @@ def draw_tradeoff(data):
     return ax.figure
 
 
+def draw_leaderboard(_):
+    """A simulated season, in which the later letters played fewer games."""
+    rng, names = np.random.default_rng(0), [f"team {letter}" for letter in "ABCDEFGHIJKL"]
+    strength, share = rng.normal(size=12), 0.72 ** np.arange(12)
+    sides = np.transpose([rng.choice(12, 2, False, share / share.sum()) for _ in range(600)])
+    first_wins = rng.logistic(size=600) < np.subtract(*strength[sides])
+    games = lr.Comparisons(0, *np.where(first_wins, sides, sides[::-1]), n_labels=12)
+    return lr.plots.leaderboard(lr.Consensus().fit(games).table(labels=names)).figure
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1] / "docs/images"
     folder.mkdir(parents=True, exist_ok=True)
     digits = lr.datasets.load("digits")
-    for name, draw in ("hasse", draw_hasse), ("tradeoff", draw_tradeoff):
+    for name, draw in {
+        "hasse": draw_hasse,
+        "tradeoff": draw_tradeoff,
+        "leaderboard": draw_leaderboard,
+    }.items():
         draw(digits).savefig(folder / f"{name}.png", dpi=110)
