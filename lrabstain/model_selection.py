@@ -15,7 +15,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from lrabstain._checks import as_weights
 from lrabstain._learning.features import expecting_new_categories
 from lrabstain._learning.folds import split_rows
-from lrabstain._learning.tables import count_rows, repeated_rows, take_rows
+from lrabstain._learning.repeats import repeated_rows
+from lrabstain._learning.tables import count_rows, take_rows, without_lists
 from lrabstain._learning.wrappers import final_ranker, fit_clone
 from lrabstain._types import Floats, Ints
 from lrabstain.estimators.base import Ranker
@@ -60,7 +61,7 @@ def cross_tradeoff(
         A name per row, equal where rows are related. A number of folds keeps those together, and
         the estimator gets them too. By default they are rows that repeat real-valued features.
     """
-    X = np.asarray(X) if isinstance(X, list | tuple) else indexable(X)[0]
+    X = indexable(without_lists(X))[0]
     targets, thresholds = as_targets(ranks, count_rows(X)), as_thresholds(q)
     weight = None if sample_weight is None else as_weights(sample_weight, (len(targets),))
     related = repeated_rows(X) if groups is None else as_groups(groups, len(targets))
@@ -85,8 +86,12 @@ def cross_tradeoff(
 def shuffled_splits(groups: Ints, n_folds: int, seed: int) -> list[tuple[Ints, Ints]]:
     """Split groups that are numbered from 0, as a shuffled `KFold` splits rows."""
     if (n := int(groups.max(initial=-1)) + 1) < n_folds:
-        unit = "row" if n == len(groups) else "group"
-        raise ValueError(f"{n} {unit}(s) are too few for {n_folds} folds.")
+        if n == len(groups):
+            raise ValueError(f"{n} row(s) are too few for {n_folds} folds.")
+        raise ValueError(
+            f"{n} group(s) are too few for {n_folds} folds. Unless groups are named, rows that "
+            "repeat each other's real-valued features are one group."
+        )
     folds = KFold(n_folds, shuffle=True, random_state=seed).split(range(n))
     tested = (np.isin(groups, test) for _, test in folds)
     return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tested]

@@ -22,12 +22,12 @@ _BY_TYPE: dict[str, Kind] = {
     **dict.fromkeys(["date", "datetime", "datetime64", "period"], "date"),
     **dict.fromkeys(["timedelta", "timedelta64"], "duration"),
     **dict.fromkeys(
-        ["boolean", "integer", "floating", "mixed-integer-float", "decimal", "complex", "empty"],
+        ["boolean", "integer", "floating", "mixed-integer-float", "decimal", "complex"],
         "number",
     ),
 }
-# A text column with no more values than this loses nothing as categories.
-_FEW_VALUES = 20
+# A column with so few values, or so many rows for each, loses little as categories.
+FEW_VALUES, _ROWS_PER_CATEGORY = 20, 5
 
 
 def kind_of(column: pd.Series, name: str) -> Kind:
@@ -38,22 +38,32 @@ def kind_of(column: pd.Series, name: str) -> Kind:
         return _BY_TYPE.get(pd.api.types.infer_dtype(column[:1]), "number")
     distinct = _factorized(column, name)[1]
     values = [value for value in distinct if not _means_missing(value)]
+    if not values:
+        return "category"
     if kind := _BY_TYPE.get(pd.api.types.infer_dtype(values)):
-        return kind if values or not len(distinct) else "category"
+        return kind
     texts = [str(value).strip() for value in values]
-    if 2 * sum(bool(_ISO_DAY.fullmatch(text)) for text in texts) > len(texts):
+    days = sum(bool(_ISO_DAY.fullmatch(text)) for text in texts)
+    if days == len(texts) or _are_months(texts):
         return "date"
-    if all(map(_ISO_MONTH.fullmatch, texts)):
+    if len(values) <= max(FEW_VALUES, len(column) / _ROWS_PER_CATEGORY):
+        return "category"
+    if 2 * days > len(texts):
         return "date"
     numbers = pd.to_numeric(pd.Series(texts), errors="coerce").dropna()
     if 2 * len(numbers) <= len(texts):
         return "category"
     boxed, real = any(isinstance(value, Number) for value in values), (numbers % 1).any()
-    if len(numbers) <= _FEW_VALUES:
-        return "number" if boxed and real else "category"
     # Whole numbers as text are codes, unless only a word for a gap kept them from being numbers.
     marked = any(_means_missing(value) and value.strip() for value in distinct)
     return "number" if boxed or real or marked else "category"
+
+
+def _are_months(texts: list[str]) -> bool:
+    """Say whether all are like 2007-03, and not all seasons like 2007-08."""
+    return all(map(_ISO_MONTH.fullmatch, texts)) and any(
+        int(text[5:]) != int(text[2:4]) + 1 for text in texts
+    )
 
 
 def _factorized(column: pd.Series, name: str) -> tuple[Ints, Any]:

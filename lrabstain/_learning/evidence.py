@@ -12,12 +12,12 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.special import expit, stdtrit
+from scipy.special import expit, logit, stdtrit
 
 from lrabstain._learning.pair_loss import PairLoss
 from lrabstain._types import Array, Floats, Indices, Ints
 
-_LEVEL = 0.99
+_LEVEL, _SURE = 0.99, 0.9
 # Chances that are typically below 0.55 need no proof, since little is lost if they are wrong.
 _MILD_LOG_ODDS = math.log(0.55 / 0.45)
 # Above 0, so that the labels are still ranked.
@@ -36,7 +36,18 @@ def trust_in_scores(held_out: Floats, loss: PairLoss, rows: Indices, groups: Int
 def trust_in_log_odds(log_odds: Floats, weight: Floats, groups: Ints) -> float:
     """Return the factor for the log odds that were predicted for some pairs' winners."""
     typical = math.sqrt(np.square(log_odds).sum() / max(np.count_nonzero(log_odds), 1))
-    return _trust(lambda factor: -weight * log_odds * expit(-factor * log_odds), groups, typical)
+    trust = _trust(lambda factor: -weight * log_odds * expit(-factor * log_odds), groups, typical)
+    # Neighbours that agree by luck give odds that a scale for the typical pair leaves too high.
+    while trust > _LEAST_TRUST and _refuted(trust * log_odds, weight, groups):
+        trust *= 0.9
+    return trust
+
+
+def _refuted(log_odds: Floats, weight: Floats, groups: Ints) -> bool:
+    """Say whether the surest pairs are wrong more often than they claim, by a standard error."""
+    sure = np.abs(log_odds) > logit(_SURE)
+    excess = np.bincount(groups, sure * weight * ((log_odds < 0) - (1 - _SURE)))
+    return bool(excess.sum() > np.linalg.norm(excess))
 
 
 def _trust(slopes: Callable[[float], Array], groups: Ints, typical_log_odds: float) -> float:

@@ -11,7 +11,8 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from lrabstain._checks import as_count
-from lrabstain._learning.tables import repeated_rows
+from lrabstain._learning.repeats import repeated_rows
+from lrabstain._learning.tables import take_rows
 from lrabstain._types import Floats, Indices, Ints
 from lrabstain.observations.kinds import Targets
 from lrabstain.observations.orders import Observations
@@ -49,6 +50,22 @@ class Training:
         if groups is None:
             return np.arange(len(self.kept))
         return np.unique(groups[self.kept], return_inverse=True)[1]
+
+    def counted_out(self) -> Training:
+        """Spell out whole weights as that many rows, shuffled, where those would be unrelated.
+
+        A fold cannot hold out part of a row, so it would take a count of 900 for one observation.
+        """
+        if self.stated_groups is not None or self.weight.max() == 1 or (self.weight % 1).any():
+            return self
+        copies = np.ceil(self.weight * min(1, _ENOUGH_ROWS / self.weight.sum())).astype(np.int64)
+        rows = np.random.default_rng(0).permutation(np.repeat(np.arange(len(copies)), copies))
+        table = take_rows(self.table, self.kept[rows])
+        if repeated_rows(table) is not None:
+            return self
+        weight, targets = (self.weight / copies)[rows], self.targets[self.kept[rows]]
+        every = np.arange(len(rows))
+        return Training(self.X[rows], self.observations[rows], weight, every, table, targets, None)
 
     def folds(self, cv: Any, rng: np.random.Generator, thorough: bool = False) -> list[Fold]:
         """Split the rows by `cv`. Folds that it does not spell out keep each group together."""

@@ -1,4 +1,4 @@
-"""Tables of features: checking them, selecting their rows, and finding those that repeat."""
+"""Tables of features: checking them, and selecting their rows."""
 
 from __future__ import annotations
 
@@ -6,15 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.util import hash_array
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from lrabstain._types import Array, Ints, Words
+from lrabstain._types import Array
 from lrabstain.observations.names import in_label_order, label_names_of
-
-# Whole numbers make a repeat where fewer rows than this are expected to agree by chance.
-_CHANCE_REPEATS = 0.01
 
 
 def checked_table(estimator: Any, X: Any, reset: bool) -> Any:
@@ -77,15 +73,22 @@ def without_mask(X: Any) -> Any:
     )
 
 
+def without_lists(X: Any) -> Any:
+    """Make nested lists an array, in which numbers beside a text stay numbers."""
+    if not isinstance(X, list | tuple):
+        return X
+    array = np.asarray(X)
+    return np.array(X, object) if array.dtype.kind in "US" else array
+
+
 def _as_array(X: Any) -> Array:
-    array = np.asarray(without_mask(X))
+    array = np.asarray(without_lists(without_mask(X)))
     if array.dtype.kind not in "OUS":
         return array
     try:
         return array.astype(np.float64)
     except (TypeError, ValueError):
-        # From the original, since NumPy turns the numbers beside a text into text.
-        return np.array(without_mask(X), object)
+        return array.astype(object)
 
 
 def take_rows(X: Any, rows: slice | Array) -> Any:
@@ -96,45 +99,3 @@ def take_rows(X: Any, rows: slice | Array) -> Any:
 def count_rows(X: Any) -> int:
     """Count the rows of anything that `take_rows` takes, or of a list."""
     return X.shape[0] if hasattr(X, "shape") else len(X)
-
-
-def repeated_rows(X: Any) -> Ints | None:
-    """Number the groups of rows that are about one thing; None if each row is its own.
-
-    Those agree in every feature, where that is no coincidence: one feature is real-valued, or
-    whole numbers agree in more ways than chance allows. Rows that share only categories are not.
-    """
-    if sparse.issparse(X):
-        X = sparse.csr_array(X)
-        row, filled = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr)), X.data != 0
-        words = np.zeros(X.shape[0], np.uint64)
-        np.add.at(words, row, hash_array(hash_array(X.data) + X.indices.astype(np.uint64)) * filled)
-        numbers = [X.data]
-    else:
-        table = pd.DataFrame(as_pandas(without_mask(X)))
-        numbers = [
-            column.to_numpy(np.float64, na_value=np.nan)
-            for _, column in table.infer_objects().items()
-            if column.dtype.kind in "iuf"
-        ]
-        if not numbers:
-            return None
-        words = _row_words(table)
-    groups, distinct = pd.factorize(words)
-    if len(distinct) == len(groups):
-        return None
-    first, chance = np.unique(groups, return_index=True)[1], len(distinct) ** 2 / 2
-    for column in numbers:
-        column = column if sparse.issparse(X) else column[first]
-        values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
-        # Two values are a category, however they were scaled.
-        if len(values) > 2:
-            chance *= 0 if (values % 1).any() else np.square(counts / counts.sum()).sum()
-    return groups if chance < _CHANCE_REPEATS else None
-
-
-def _row_words(table: pd.DataFrame) -> Words:
-    try:
-        return pd.util.hash_pandas_object(table, index=False).to_numpy()
-    except TypeError:
-        return _row_words(table.astype(str))

@@ -6,11 +6,12 @@ from argparse import Namespace
 from typing import Any
 
 import numpy as np
-from sklearn.compose import make_column_selector, make_column_transformer
+import pandas as pd
+from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from lrabstain._learning.tables import repeated_rows
+from lrabstain._learning.repeats import repeated_rows
 from lrabstain._types import Ints
 from lrabstain.cli.arguments import LEARNERS
 from lrabstain.cli.mallows import mallows_caveats
@@ -41,11 +42,15 @@ def make_learner(
     else:
         ranker = NeighborsRanker(args.neighbors)
     # Neighbours need the numbers on one scale. The rest is the rankers' own encoding.
-    numbers = StandardScaler(), make_column_selector(dtype_exclude="category")
+    numbers = StandardScaler(), _filled_numbers
     scaler = make_column_transformer(
         numbers, remainder="passthrough", verbose_feature_names_out=False
     )
     return make_pipeline(scaler.set_output(transform="pandas"), ranker)
+
+
+def _filled_numbers(X: pd.DataFrame) -> list[str]:
+    return list(X.select_dtypes(exclude="category").dropna(axis=1, how="all"))
 
 
 def row_groups(data: Dataset) -> Ints:

@@ -17,7 +17,7 @@ from lrabstain._checks import as_output, as_threshold, as_weights
 from lrabstain._learning.blas import serial_blas
 from lrabstain._learning.folds import Training
 from lrabstain._learning.learner import BaseLearner
-from lrabstain._learning.tables import take_rows, with_known_columns, without_mask
+from lrabstain._learning.tables import take_rows, with_known_columns, without_lists, without_mask
 from lrabstain._types import Bools, Floats, Ints
 from lrabstain.distributions.base import Distribution
 from lrabstain.distributions.plackett_luce.distribution import PlackettLuce
@@ -227,7 +227,7 @@ class MetaRanker(Ranker):
 
     def _table(self, X: Any, reset: bool) -> Any:
         # Which values are allowed is for the members to say, and a frame keeps its types.
-        X = with_known_columns(self, without_mask(X), reset)
+        X = with_known_columns(self, without_lists(without_mask(X)), reset)
         if hasattr(X, "iloc") or hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         options = {"dtype": None, "accept_sparse": "csr", "ensure_all_finite": False}

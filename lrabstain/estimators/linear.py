@@ -86,6 +86,8 @@ class LinearRanker(ScoreRanker):
         if self.alpha is not None and not 0 < as_number(self.alpha, "alpha") < math.inf:
             raise ValueError(f"alpha must be positive and finite, or None, not {self.alpha}.")
         training = self._training_data(X, y, sample_weight, groups)
+        if self.alpha is None and isinstance(self.cv, int | None):
+            training = training.counted_out()
         X, observations, weight = training.X, training.observations, training.weight
         with serial_blas():
             loss, (center, spread) = PairLoss(observations, weight), Scale.of(X, weight)

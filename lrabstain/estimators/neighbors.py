@@ -24,6 +24,7 @@ from lrabstain.distributions.mallows.marginals.choice import as_tolerance
 from lrabstain.distributions.plackett_luce.distribution import PlackettLuce
 from lrabstain.estimators.base import DistributionRanker
 from lrabstain.observations.comparisons import Comparisons
+from lrabstain.observations.orders import Observations
 from lrabstain.observations.samples import Samples
 from lrabstain.relations.thresholds import Cut, choose_cut
 
@@ -113,7 +114,7 @@ class NeighborsRanker(DistributionRanker):
         self._observations, self._weight = training.observations, training.weight
         self._index = NeighborIndex(training.X)
         self._prior = _USUAL_PRIOR if self.prior == "auto" else as_prior(self.prior)
-        self.trust_ = self._held_out_trust(training) if self.prior == "auto" else 1.0
+        self.trust_ = self._held_out_trust(training.counted_out()) if self.prior == "auto" else 1.0
         return self
 
     def _check_parameters(self) -> None:
@@ -138,8 +139,11 @@ class NeighborsRanker(DistributionRanker):
             neighbors.append(train[neighbor])
             distances.append(apart)
         rows = np.concatenate(tested)
-        samples = self._weighted(np.concatenate(neighbors), np.concatenate(distances))
-        truth, pairs = Samples.of(self._observations, rows[:, None], self._weight[rows]), []
+        observations, weight = training.observations, training.weight
+        samples = self._weighted(
+            observations, weight, np.concatenate(neighbors), np.concatenate(distances)
+        )
+        truth, pairs = Samples.of(observations, rows[:, None], weight[rows]), []
         for part in row_chunks(len(rows), m * m):
             P, wins = self._fitted(samples.take(part)).pairwise(), truth.take(part).wins()
             won = wins > 0
@@ -148,10 +152,14 @@ class NeighborsRanker(DistributionRanker):
         return trust_in_log_odds(*map(np.concatenate, zip(*pairs, strict=True)))
 
     def _samples(self, X: Floats) -> Samples:
-        return self._weighted(*self._index.query(X, self.n_neighbors))
+        return self._weighted(
+            self._observations, self._weight, *self._index.query(X, self.n_neighbors)
+        )
 
-    def _weighted(self, neighbor: Indices, distances: Floats) -> Samples:
-        weight = self._weight[neighbor]
+    def _weighted(
+        self, observations: Observations, row_weight: Floats, neighbor: Indices, distances: Floats
+    ) -> Samples:
+        weight = row_weight[neighbor]
         if self.weights == "dudani":
             nearness = distances[:, -1:] - distances
             # Distances that differ only by rounding are equal.
@@ -160,7 +168,7 @@ class NeighborsRanker(DistributionRanker):
             # They sum to Kish's effective size: one near neighbour is one ranking's evidence.
             total, squares = np.einsum("rk->r", nearness), np.einsum("rk,rk->r", nearness, nearness)
             weight *= nearness * (total / squares)[:, None]
-        return Samples.of(self._observations, neighbor, weight)
+        return Samples.of(observations, neighbor, weight)
 
     def _distribution(self, X: Floats) -> Distribution:
         fitted = self._fitted(self._samples(X))

@@ -16,7 +16,7 @@ from lrabstain._learning.blas import serial_blas
 from lrabstain._learning.evidence import trust_in_log_odds
 from lrabstain._learning.features import expecting_new_categories
 from lrabstain._learning.learner import BaseLearner, atomic
-from lrabstain._learning.tables import repeated_rows
+from lrabstain._learning.repeats import repeated_rows
 from lrabstain._types import Array, Bools, Floats
 from lrabstain.evaluation.label_distributions import as_distributions
 from lrabstain.label_enhancement.linear import LinearDecoder, RidgeLearner, ridge_bytes

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import lrabstain as lr
+from lrabstain._learning.evidence import trust_in_log_odds
 
 RANKERS = {
     "accurate": lr.LabelRanker(random_state=0),
@@ -99,3 +100,11 @@ def test_neighbors_on_a_one_hot_survey_are_not_sure_of_noise(rng):
     ranks = lr.PlackettLuce([3, 3, 2, 2, 1, 1]).sample(900, rng)
     relation = lr.NeighborsRanker().fit(X[:600], ranks[:600]).predict_partial_order(X[600:], 0.99)
     assert not relation.any()
+
+
+def test_odds_that_held_out_rows_refute_are_withdrawn(rng):
+    # Most pairs are as sure as they say. A few claim 0.998, and are right three times in four.
+    claimed, chance = np.repeat([[1.0, 0.73], [6.0, 0.75]], [20_000, 200], axis=0).T
+    log_odds = np.where(rng.random(len(claimed)) < chance, claimed, -claimed)
+    trust = trust_in_log_odds(log_odds, np.ones(len(claimed)), np.arange(len(claimed)))
+    assert 0.85 < 1 / (1 + np.exp(-6 * trust)) <= 0.9

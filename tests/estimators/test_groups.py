@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import lrabstain as lr
-from lrabstain._learning.tables import repeated_rows
+from lrabstain._learning.repeats import repeated_rows
 
 
 def people(rng, n, taste):
@@ -69,10 +69,30 @@ def test_which_rows_count_as_repeats(rng):
     named = pd.DataFrame({"x": real[:, 1], "town": rng.choice(["a", "b"], 50)})
     for X in real[copies], counts[copies], named.iloc[copies], sparse.csr_array(real[copies, 1:]):
         assert_array_equal(repeated_rows(X), copies)
+    stamps = pd.DataFrame({"at": pd.to_datetime(rng.integers(10**9, size=50), unit="s")})
+    answers = pd.DataFrame(rng.choice(list("abcd"), (50, 10)))
+    for X in stamps, stamps.astype(str), answers:
+        assert_array_equal(repeated_rows(X.iloc[copies]), copies)
+    assert_array_equal(repeated_rows(real[copies, :, None]), copies)
+    assert_array_equal(repeated_rows(real[1:4, :1][[0, 1, 2, 0]]), [0, 1, 2, 0])
+    prices = rng.choice([0.99, 2.49, 4.99], (300, 1))
+    shops = answers.assign(shop=list(map(str, range(50)))).iloc[copies]
+    for X in prices, StandardScaler().fit_transform(prices), shops:
+        assert repeated_rows(X) is None
     one_hot = np.eye(9)[rng.integers(9, size=100)]
     ages = rng.integers(18, 80, size=(500, 1))
     for X in real, one_hot, StandardScaler().fit_transform(one_hot), ages, named[["town"]]:
         assert repeated_rows(X) is None
+
+
+@pytest.mark.parametrize("ranker", [lr.LinearRanker(), lr.NeighborsRanker(2)], ids=repr)
+def test_a_count_is_that_many_rows_of_evidence(ranker, rng):
+    X, ranks = [[0], [0], [1], [1]], [[1, 2], [2, 1]] * 2
+    P = ranker.fit(X, ranks, [950, 50, 50, 950]).predict_pairwise([[0], [1]])[:, 0, 1]
+    assert P[0] > 0.8 > 0.2 > P[1]
+    assert not ranker.fit(X, ranks, [2, 1, 1, 2]).predict_partial_order(X, 0.8).any()
+    X, noise = rng.normal(size=(300, 2)), rng.random((100, 3))
+    assert not ranker.fit(X[:100], noise, np.full(100, 9)).predict_partial_order(X, 0.9).any()
 
 
 def test_cross_validation_keeps_repeats_on_one_side(rng):

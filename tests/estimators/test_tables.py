@@ -10,6 +10,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.validation import check_is_fitted
 
 import lrabstain as lr
+from lrabstain._learning.repeats import repeated_rows
 
 DAYS = pd.Series(pd.date_range("2020-01-01", periods=300))
 BY_TIME = np.where((np.arange(300) < 150)[:, None], [1, 2], [2, 1])
@@ -67,6 +68,31 @@ def test_a_stray_word_among_numbers_is_a_gap_or_is_named(as_text):
     column[9] = "about 3"
     with pytest.raises(ValueError, match="'x' of X holds numbers, but row 9 has 'about 3'"):
         lr.LinearRanker(1).fit(column.to_frame("x"), BY_TIME)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [*map(str, range(10_000, 10_030)), "N/A"],
+        [f"{250 + code}.1" for code in range(30)],
+        [*range(25), "A10", "B7"],
+        [1, 1.5, 2, "3+"],
+        ["2007-08", "2008-09", "2010-11"],
+        ["2020-01-01", "2020-06-01", "never"],
+    ],
+    ids=["postcodes", "decimal codes", "mixed codes", "sizes", "seasons", "dates and a word"],
+)
+def test_codes_that_repeat_stay_categories(values):
+    X = pd.DataFrame({"c": np.resize(np.array(values, object), 300)})
+    assert len(lr.LinearRanker(1).fit(X, BY_TIME).coef_names_) == len(values)
+    assert repeated_rows(X) is None
+
+
+def test_numbers_beside_text_in_a_list_stay_numbers_inside_wrappers():
+    X = [[day, "x"] for day in range(300)]
+    calibrated = lr.CalibratedRanker(lr.LinearRanker(1), completeness=0.5, random_state=0)
+    assert calibrated.fit(X, BY_TIME).score(X, BY_TIME) > 0.9
+    assert lr.cross_tradeoff(lr.LinearRanker(1), X, BY_TIME, q=0.5).correctness > 0.9
 
 
 @pytest.mark.parametrize(
