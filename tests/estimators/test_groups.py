@@ -25,8 +25,8 @@ def test_repeats_make_the_stack_no_surer(form, rng):
     ranks, rows = truth.sample(rng=rng), np.tile(np.arange(200), 5)
     y = ranks[rows]
     if form != "rankings":
-        rows, *sides = np.nonzero(ranks[:200, :, None] < ranks[:200, None])
-        y = lr.Comparisons(np.arange(len(rows)), *sides, 4)
+        row, *sides = np.nonzero(y[:, :, None] < y[:, None])
+        rows, y = rows[row], lr.Comparisons(np.arange(len(row)), *sides, 4)
     once, repeated = (
         lr.LabelRanker("fast", random_state=0).fit(*data).predict_pairwise(X[200:])
         for data in ((X[:200], ranks[:200]), (X[rows], y))
