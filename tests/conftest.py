@@ -12,3 +12,9 @@ settings.load_profile("seeded")
 @pytest.fixture
 def rng():
     return np.random.default_rng(20100920)
+
+
+@pytest.fixture(autouse=True)
+def seeded_estimators():
+    """Without a `random_state`, an estimator draws from NumPy's global generator."""
+    np.random.seed(0)  # noqa: NPY002
