@@ -15,7 +15,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from lrabstain._checks import as_weights
 from lrabstain._learning.features import expecting_new_categories
 from lrabstain._learning.folds import split_rows
-from lrabstain._learning.repeats import repeated_rows
+from lrabstain._learning.repeats import related_rows
 from lrabstain._learning.tables import count_rows, take_rows, without_lists
 from lrabstain._learning.wrappers import final_ranker, fit_clone
 from lrabstain._types import Floats, Ints
@@ -24,7 +24,6 @@ from lrabstain.evaluation.metrics import aurc, kendall_tau
 from lrabstain.evaluation.tradeoff import Tradeoff, as_thresholds, as_tradeoff, count_relations
 from lrabstain.evaluation.truth import as_truth
 from lrabstain.observations.comparisons import Comparisons
-from lrabstain.observations.groups import as_groups
 from lrabstain.observations.kinds import Targets, as_observations, as_targets
 from lrabstain.observations.names import in_label_order
 from lrabstain.relations.graphs import as_relations
@@ -64,7 +63,7 @@ def cross_tradeoff(
     X = indexable(without_lists(X))[0]
     targets, thresholds = as_targets(ranks, count_rows(X)), as_thresholds(q)
     weight = None if sample_weight is None else as_weights(sample_weight, (len(targets),))
-    related = repeated_rows(X) if groups is None else as_groups(groups, len(targets))
+    related = related_rows(X, groups)
     each = np.arange(len(targets)) if related is None else related
     if isinstance(cv, int | np.integer):
         splits = shuffled_splits(each, int(cv), 0)

@@ -64,8 +64,9 @@ class Training:
         if repeated_rows(table) is not None:
             return self
         weight, targets = (self.weight / copies)[rows], self.targets[self.kept[rows]]
+        # Each row is kept, and is known by now to be its own group.
         every = np.arange(len(rows))
-        return Training(self.X[rows], self.observations[rows], weight, every, table, targets, None)
+        return Training(self.X[rows], self.observations[rows], weight, every, table, targets, every)
 
     def folds(self, cv: Any, rng: np.random.Generator, thorough: bool = False) -> list[Fold]:
         """Split the rows by `cv`. Folds that it does not spell out keep each group together."""

@@ -11,12 +11,18 @@ from pandas.util import hash_array, hash_pandas_object
 from scipy import sparse
 
 from lrabstain._learning.columns import FEW_VALUES, as_floats, kind_of
-from lrabstain._learning.tables import as_pandas, without_mask
+from lrabstain._learning.tables import as_pandas, count_rows, without_mask
 from lrabstain._types import Floats, Ints
+from lrabstain.observations.groups import as_groups
 
 # Agreement is no coincidence where chance would give a smaller share of the rows a twin.
 _CHANCE_TWINS = 0.01
 _MOST_STEPS = 1000
+
+
+def related_rows(X: Any, groups: Any) -> Ints | None:
+    """Number the `groups` that are named, or else those of the `repeated_rows`."""
+    return repeated_rows(X) if groups is None else as_groups(groups, count_rows(X))
 
 
 def repeated_rows(X: Any) -> Ints | None:

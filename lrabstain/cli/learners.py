@@ -11,7 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from lrabstain._learning.repeats import repeated_rows
+from lrabstain._learning.repeats import related_rows
 from lrabstain._types import Ints
 from lrabstain.cli.arguments import LEARNERS
 from lrabstain.cli.mallows import mallows_caveats
@@ -20,7 +20,6 @@ from lrabstain.estimators.ensemble import EnsembleRanker
 from lrabstain.estimators.linear import LinearRanker
 from lrabstain.estimators.neighbors import NeighborsRanker
 from lrabstain.estimators.stack.ranker import LabelRanker
-from lrabstain.observations.groups import as_groups
 
 
 def make_learner(
@@ -55,9 +54,8 @@ def _filled_numbers(X: pd.DataFrame) -> list[str]:
 
 def row_groups(data: Dataset) -> Ints:
     """Return the groups that were named, or else those of repeated rows, before any scaling."""
-    n = len(data.weights)
-    groups = repeated_rows(data.X) if data.groups is None else as_groups(data.groups, n)
-    return np.arange(n) if groups is None else groups
+    groups = related_rows(data.X, data.groups)
+    return np.arange(len(data.weights)) if groups is None else groups
 
 
 def describe_learner(name: str, args: Namespace) -> str:

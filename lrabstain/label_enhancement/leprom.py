@@ -16,7 +16,7 @@ from lrabstain._learning.blas import serial_blas
 from lrabstain._learning.evidence import trust_in_log_odds
 from lrabstain._learning.features import expecting_new_categories
 from lrabstain._learning.learner import BaseLearner, atomic
-from lrabstain._learning.repeats import repeated_rows
+from lrabstain._learning.repeats import related_rows
 from lrabstain._types import Array, Bools, Floats
 from lrabstain.evaluation.label_distributions import as_distributions
 from lrabstain.label_enhancement.linear import LinearDecoder, RidgeLearner, ridge_bytes
@@ -37,7 +37,6 @@ from lrabstain.label_enhancement.spread import (
     typical_score,
 )
 from lrabstain.label_enhancement.weak_labels import WeakLabels, as_weak_labels
-from lrabstain.observations.groups import as_groups
 from lrabstain.observations.names import in_label_order, label_names_of
 
 _NO_SPREAD = (
@@ -153,7 +152,7 @@ class LEPROM(BaseLearner):
         labels = as_weak_labels(y, self.labels, n := table.shape[0])
         self.n_labels_, self.label_names_ = labels.shape[1], label_names_of(y)
         weight = as_weights(sample_weight, (n,)) * labels.informative()
-        related = repeated_rows(table) if groups is None else as_groups(groups, n)
+        related = related_rows(table, groups)
         labels = labels.take(used := weight > 0)
         if not labels.orders_a_pair():
             raise ValueError(

@@ -36,6 +36,11 @@ class Samples(NamedTuple):
             observations, begin, begin + np.uint64(k), member.astype(np.uint32).ravel(), weight
         )
 
+    @classmethod
+    def whole(cls, observations: Observations) -> Samples:
+        """Return one fit that learns from every instance."""
+        return cls.of(observations, np.arange(len(observations))[None])
+
     @property
     def n_fits(self) -> int:
         return len(self.begin)

@@ -36,8 +36,7 @@ def meetings(observations: Observations, clusters: Clusters | None, coefficients
     weight = weight * (~drawn | observations.top_k)
 
     def wins(weight: Floats) -> Floats:
-        decided = replace(observations, order_weight=weight)
-        return Samples.of(decided, np.arange(len(decided))[None]).wins()[0]
+        return Samples.whole(replace(observations, order_weight=weight)).wins()[0]
 
     if observations.covariates is None:
         even = wins(weight)

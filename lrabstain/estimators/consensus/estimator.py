@@ -159,7 +159,7 @@ class Consensus:
             None if self.prior == "auto" else Prior(likelihood, phantom_games=as_prior(self.prior))
         )
         if prior is not None and prior.is_flat:
-            require_maximum(Samples.of(observations, np.arange(len(observations))[None]))
+            require_maximum(Samples.whole(observations))
         with serial_blas():
             if _fits_densely(likelihood):
                 posterior = dense_posterior(likelihood, prior, clusters)

@@ -57,7 +57,7 @@ class Likelihood:
         self._pooled = self.games.pooled()
         apart = np.arange(len(observations.order_weight) + 1, dtype=np.uint64)
         rankings = replace(observations, instance_start=apart)[self._ranking]
-        self.rankings = Samples.of(rankings, np.arange(len(rankings))[None])
+        self.rankings = Samples.whole(rankings)
         self.n_labels, self.n_parameters = m, self.games.n_parameters
         self.label_groups = label_groups(observations)
         self.group_sizes = np.bincount(self.label_groups)[self.label_groups]
